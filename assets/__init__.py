@@ -1,0 +1,1 @@
+"""Files that ship with eartrack; installed as the package `eartrack_assets`."""

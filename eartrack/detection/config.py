@@ -1,0 +1,90 @@
+"""Descriptions of the networks. A model file stores its own beside the weights."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+CONTRAST_KERNEL = 7
+
+Small = Annotated[int, Meta(ge=1, le=16)]
+
+
+class Layer(Struct, frozen=True):
+    """An unpadded convolution, then max pooling if `pool` is above 1."""
+
+    channels: Annotated[int, Meta(ge=1, le=1024)]
+    kernel: Small = 3
+    stride: Small = 1
+    pool: Small = 1
+
+
+class NetworkConfig(Struct, frozen=True):
+    layers: tuple[Layer, ...]
+    ear_px: Annotated[float, Meta(ge=4, le=256)]
+    """The size, in input pixels, of the ear that a window looks for. Sets the crop size."""
+    grey_contrast: bool = False
+    """Take grey, contrast-normalised input rather than colour."""
+    activation: Literal["relu", "tanh"] = "relu"
+    """ReLU comes with batch normalisation and softmax scores; tanh is trained towards ±1."""
+    regresses_box: bool = True
+    zero_at: Annotated[float, Meta(ge=0, lt=1)] = 0.0
+    """The score at which the rectified output reaches zero."""
+
+    @property
+    def stride(self) -> int:
+        """Pixels between neighbouring windows of a shared map."""
+        stride = 1
+        for layer in self.layers:
+            stride *= layer.stride * layer.pool
+        return stride
+
+    @property
+    def window(self) -> int:
+        """The side of the square of pixels that one output depends on."""
+        side = 1
+        for layer in reversed(self.layers):
+            side = (side * layer.pool - 1) * layer.stride + layer.kernel
+        return side + (2 * (CONTRAST_KERNEL - 1) if self.grey_contrast else 0)
+
+
+class ModelConfig(Struct, frozen=True):
+    large: NetworkConfig
+    medium: NetworkConfig
+    small: NetworkConfig
+    pyramid_step: Annotated[float, Meta(ge=1.1, le=4)]
+    threshold: Annotated[float, Meta(ge=0, le=1)]
+    support: Small | None = None
+    """Score a group on this many windows, counting absent ones as zero; None for all it has."""
+
+
+def _strided(*channels: int) -> tuple[Layer, ...]:
+    return tuple(Layer(count, stride=2 if depth < 3 else 1) for depth, count in enumerate(channels))
+
+
+DEFAULT = ModelConfig(
+    large=NetworkConfig(_strided(16, 32, 48, 48, 48, 64), ear_px=16, zero_at=0.1),
+    medium=NetworkConfig(_strided(16, 48, 64, 96, 96, 128), ear_px=26, zero_at=0.02),
+    small=NetworkConfig(_strided(16, 48, 64, 96, 128), ear_px=32),
+    pyramid_step=2 ** (2 / 3),
+    threshold=0.3,
+    support=3,
+)
+
+
+def _paper_network(crop: float) -> NetworkConfig:
+    """18C5:MP3 + 36C5:MP2 + 36C5:MP2 + 144L + 3L, on 64 pixels that span `crop` ears."""
+    layers = (Layer(18, 5, pool=3), Layer(36, 5, pool=2), Layer(36, 5, pool=2), Layer(144, 2))
+    return NetworkConfig(
+        layers, ear_px=64 / crop, grey_contrast=True, activation="tanh", regresses_box=False
+    )
+
+
+PAPER = ModelConfig(
+    large=_paper_network(2.83),
+    medium=_paper_network(1.68),
+    small=_paper_network(1.0),
+    pyramid_step=2**0.5,
+    threshold=0.224,
+)
+
+ARCHITECTURES = {"default": DEFAULT, "paper": PAPER}

@@ -1,0 +1,48 @@
+"""Merging the windows that saw the same ear."""
+
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+
+from eartrack.detection.ensemble import Windows
+from eartrack.results import Box, Ear, Floats, Side
+
+_SAME_EAR_SHIFT = 0.3
+_SAME_EAR_RATIO = 1.6
+_COVERED = 0.5
+
+
+def partition(boxes: Floats) -> list[list[int]]:
+    """Disjoint sets of boxes (centre x, centre y, width, height) alike in place and size."""
+    x, y, sizes = boxes[:, 0], boxes[:, 1], boxes[:, 2:].max(axis=1)
+    smaller, larger = np.minimum.outer(sizes, sizes), np.maximum.outer(sizes, sizes)
+    distances = np.hypot(x[:, None] - x, y[:, None] - y)
+    alike = (distances < _SAME_EAR_SHIFT * larger) & (larger < _SAME_EAR_RATIO * smaller)
+    sets = DisjointSet(range(len(boxes)))
+    for first, second in np.argwhere(np.triu(alike, 1)).tolist():
+        sets.merge(first, second)
+    return [sorted(members) for members in sets.subsets()]
+
+
+def group(windows: Windows, support: int | None) -> list[Ear]:
+    """One ear for each set of windows of one side, best first, scored by their RMS."""
+    ears = []
+    for side, side_scores in zip(Side, windows.scores.T, strict=True):
+        boxes, scores = windows.boxes[side_scores > 0], side_scores[side_scores > 0]
+        for members in partition(boxes):
+            weights = scores[members] ** 2
+            best = np.sort(weights)[::-1][:support]
+            box = Box.around(*(weights @ boxes[members] / weights.sum()).tolist())
+            ears.append(Ear(box, side, float(np.sqrt(best.sum() / (support or len(best))))))
+    return _without_rivals(ears)
+
+
+def _without_rivals(ears: list[Ear]) -> list[Ear]:
+    """One spot holds one ear: drop its weaker readings, as the other side or at another size."""
+    kept: list[Ear] = []
+    for ear in sorted(ears, key=lambda ear: ear.score or 0, reverse=True):
+        if all(
+            ear.box.within(other.box).area < _COVERED * min(ear.box.area, other.box.area)
+            for other in kept
+        ):
+            kept.append(ear)
+    return kept

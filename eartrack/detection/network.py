@@ -1,0 +1,101 @@
+"""The one network class behind S, M and L."""
+
+import copy
+from typing import Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from eartrack.detection.config import CONTRAST_KERNEL, NetworkConfig
+from eartrack.results import Floats, Image
+
+LEFT, RIGHT, BACKGROUND = range(3)
+CLASSES = 3
+BOX_TERMS = 4
+
+
+class EarNetwork(nn.Module):
+    """Scores left ear, right ear and background, and may regress the ear's box.
+
+    No layer pads, so one pass over a large picture (a shared map) gives exactly the outputs of
+    sliding the network over it, `config.stride` pixels at a time.
+    """
+
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__()
+        self.config = config
+        rectified = config.activation == "relu"
+        layers: list[nn.Module] = []
+        channels = 1 if config.grey_contrast else 3
+        for layer in config.layers:
+            layers.append(
+                nn.Conv2d(channels, layer.channels, layer.kernel, layer.stride, bias=not rectified)
+            )
+            layers += [nn.BatchNorm2d(layer.channels), nn.ReLU(True)] if rectified else [nn.Tanh()]
+            if layer.pool > 1:
+                layers.append(nn.MaxPool2d(layer.pool))
+            channels = layer.channels
+        self.body = nn.Sequential(*layers)
+        self.head = nn.Conv2d(channels, CLASSES + BOX_TERMS * config.regresses_box, 1)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        """Map BGR bytes (batch, height, width, 3) to raw outputs (batch, row, column, output)."""
+        pixels = pictures.permute(0, 3, 1, 2).float().sub_(128)
+        if self.config.grey_contrast:
+            pixels = _normalise_contrast(pixels)
+        outputs: Tensor = self.head(self.body(pixels))
+        return outputs.permute(0, 2, 3, 1)
+
+    @torch.inference_mode()
+    def shared_maps(self, pictures: Image) -> NDArray[np.float32]:
+        """The raw outputs for every window of each picture, wherever the network runs."""
+        outputs: Tensor = self(torch.from_numpy(pictures).to(self.head.weight.device))
+        return outputs.cpu().numpy()
+
+    def rectify(self, outputs: NDArray[np.float32]) -> Floats:
+        """The rectified left and right scores, from 0 to 1, of each row of raw outputs."""
+        logits = outputs[:, :CLASSES].T.astype(np.float64, order="C")
+        if self.config.activation == "tanh":
+            scores = np.tanh(logits[:BACKGROUND])
+        else:
+            odds = np.exp(logits - logits.max(axis=0))
+            scores = odds[:BACKGROUND] / odds.sum(axis=0)
+        zero_at = self.config.zero_at
+        rectified: Floats = np.maximum(scores - zero_at, 0).T / (1 - zero_at)
+        return rectified
+
+    def regress(self, outputs: NDArray[np.float32], boxes: Floats) -> Floats:
+        """Correct the boxes (centre x, centre y, width, height) that windows were placed on."""
+        if not self.config.regresses_box:
+            return boxes
+        terms = outputs[:, CLASSES:].clip(-3, 1)
+        sizes = boxes[:, 2:].max(axis=1, keepdims=True)
+        return np.hstack([boxes[:, :2] + terms[:, :2] * sizes, np.exp(terms[:, 2:]) * sizes])
+
+    def folded(self) -> Self:
+        """A faster copy for inference, with batch normalisation folded into the convolutions."""
+        network = copy.deepcopy(self).eval()
+        layers: list[nn.Module] = []
+        for layer in network.body:
+            if isinstance(layer, nn.BatchNorm2d) and isinstance(layers[-1], nn.Conv2d):
+                layers[-1] = fuse_conv_bn_eval(layers[-1], layer)
+            else:
+                layers.append(layer)
+        network.body = nn.Sequential(*layers)
+        return network.requires_grad_(False)
+
+
+def _normalise_contrast(pixels: Tensor) -> Tensor:
+    """Grey, less its local mean, over its local deviation. Unpadded, like the layers."""
+    margin = CONTRAST_KERNEL // 2
+    inner = (..., slice(margin, -margin), slice(margin, -margin))
+    grey = 0.114 * pixels[:, :1] + 0.587 * pixels[:, 1:2] + 0.299 * pixels[:, 2:]
+    detail = grey[inner] - functional.avg_pool2d(grey, CONTRAST_KERNEL, 1)
+    variance = functional.avg_pool2d(detail.square(), CONTRAST_KERNEL, 1)
+    # The floor keeps noise in flat regions from being blown up.
+    return detail[inner] / (variance + 16).sqrt()

@@ -1,0 +1,94 @@
+"""The values that every stage speaks."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Image = NDArray[np.uint8]
+"""Height × width × 3, in BGR order."""
+
+Floats = NDArray[np.float64]
+
+
+class Side(StrEnum):
+    """The person's own side: a head facing image-left shows its left ear."""
+
+    LEFT = "left"
+    RIGHT = "right"
+
+    @property
+    def opposite(self) -> "Side":
+        return Side.RIGHT if self is Side.LEFT else Side.LEFT
+
+
+class State(StrEnum):
+    DETECTED = "detected"
+    PREDICTED = "predicted"
+
+
+class Box(NamedTuple):
+    """A rectangle from its top-left corner, in pixels of the picture as a player shows it."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+    @classmethod
+    def around(cls, centre_x: float, centre_y: float, width: float, height: float) -> "Box":
+        return cls(centre_x - width / 2, centre_y - height / 2, width, height)
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return self.x + self.width / 2, self.y + self.height / 2
+
+    @property
+    def size(self) -> float:
+        """The longer side, which stays about the same when a head turns or tilts."""
+        return max(self.width, self.height)
+
+    @property
+    def area(self) -> float:
+        return self.width * self.height
+
+    def within(self, other: "Box") -> "Box":
+        """The part of this box inside another; of no area if they don't meet."""
+        x, y = max(self.x, other.x), max(self.y, other.y)
+        right = min(self.x + self.width, other.x + other.width)
+        bottom = min(self.y + self.height, other.y + other.height)
+        return Box(x, y, max(right - x, 0.0), max(bottom - y, 0.0))
+
+    def iou(self, other: "Box") -> float:
+        shared = self.within(other).area
+        return shared / (self.area + other.area - shared) if shared else 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Ear:
+    """One ear in one picture."""
+
+    box: Box
+    side: Side
+    score: float | None
+    """From 0 to 1; None when predicted."""
+    track_id: int | None = None
+    """From 1 in each source, in order of appearance; None in a still."""
+    state: State = State.DETECTED
+    raw_box: Box | None = None
+    """The detector's box before smoothing; None when predicted."""
+    mask: NDArray[np.bool_] | None = None
+    """The ear's pixels within its box; None from a detector that gives boxes only."""
+
+
+@dataclass(frozen=True, slots=True)
+class FrameResult:
+    """The ears in one frame of a video."""
+
+    index: int
+    time_s: float
+    ears: tuple[Ear, ...] = ()
+    skipped: bool = False
+    """True for a live frame that was not analysed, because a newer one had arrived."""

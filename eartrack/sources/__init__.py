@@ -1,0 +1,1 @@
+"""Files, cameras and stills, as upright frames with true times."""

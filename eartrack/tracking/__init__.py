@@ -1,0 +1,1 @@
+"""Following detected ears from frame to frame."""
