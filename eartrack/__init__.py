@@ -1,0 +1,37 @@
+"""Finds and follows human ears in video."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from eartrack.errors import DamagedVideoError, EartrackError, SourceError
+from eartrack.settings import Settings
+
+if TYPE_CHECKING:
+    from eartrack.api import detect, track
+    from eartrack.results import Box, Ear, FrameResult, Side, State
+
+__all__ = [
+    "Box",
+    "DamagedVideoError",
+    "Ear",
+    "EartrackError",
+    "FrameResult",
+    "Settings",
+    "Side",
+    "SourceError",
+    "State",
+    "detect",
+    "track",
+]
+
+
+def __getattr__(name: str) -> object:
+    # Imported on first use, because torch takes a second that `eartrack --help` should not.
+    if name not in __all__:
+        raise AttributeError(f"module 'eartrack' has no attribute {name!r}")
+    home = "eartrack.results" if name[0].isupper() else "eartrack.api"
+    return getattr(importlib.import_module(home), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

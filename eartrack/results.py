@@ -1,6 +1,7 @@
 """The values that every stage speaks."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -61,6 +62,10 @@ class Box(NamedTuple):
         bottom = min(self.y + self.height, other.y + other.height)
         return Box(x, y, max(right - x, 0.0), max(bottom - y, 0.0))
 
+    def overlaps(self, other: "Box") -> bool:
+        """Whether most of the smaller one lies within the other."""
+        return self.within(other).area > 0.5 * min(self.area, other.area)
+
     def iou(self, other: "Box") -> float:
         shared = self.within(other).area
         return shared / (self.area + other.area - shared) if shared else 0.0
@@ -81,6 +86,13 @@ class Ear:
     """The detector's box before smoothing; None when predicted."""
     mask: NDArray[np.bool_] | None = None
     """The ear's pixels within its box; None from a detector that gives boxes only."""
+    corrected: bool = False
+    """True if a person changed or drew it."""
+
+    @property
+    def strength(self) -> float:
+        """The score, with 0 for an ear that has none."""
+        return self.score or 0.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,3 +104,5 @@ class FrameResult:
     ears: tuple[Ear, ...] = ()
     skipped: bool = False
     """True for a live frame that was not analysed, because a newer one had arrived."""
+    wall_time: datetime | None = None
+    """When a live frame was captured; None for a file."""

@@ -42,6 +42,10 @@ class Ensemble:
         placed = pyramid.boxes[hits]
         return Windows(self.large.regress(outputs[hits], placed), scores[hits]), placed
 
+    def follow(self, picture: Octaves, boxes: Floats) -> Windows:
+        """All three networks' verdict on boxes near where ears are expected."""
+        return self.confirm(picture, look(self.large, picture, boxes).positive())
+
     def confirm(self, picture: Octaves, windows: Windows) -> Windows:
         """Multiply in M and then S, each centred on the box that the one before it gave."""
         for network in (self.medium, self.small):

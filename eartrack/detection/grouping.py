@@ -8,7 +8,6 @@ from eartrack.results import Box, Ear, Floats, Side
 
 _SAME_EAR_SHIFT = 0.3
 _SAME_EAR_RATIO = 1.6
-_COVERED = 0.5
 
 
 def partition(boxes: Floats) -> list[list[int]]:
@@ -33,16 +32,25 @@ def group(windows: Windows, support: int | None) -> list[Ear]:
             best = np.sort(weights)[::-1][:support]
             box = Box.around(*(weights @ boxes[members] / weights.sum()).tolist())
             ears.append(Ear(box, side, float(np.sqrt(best.sum() / (support or len(best))))))
-    return _without_rivals(ears)
+    return without_rivals(ears)
 
 
-def _without_rivals(ears: list[Ear]) -> list[Ear]:
+def separately(windows: Windows) -> list[Ear]:
+    """One ear for each window, for windows that were each placed on an ear of their own."""
+    return without_rivals(
+        [
+            Ear(Box.around(*box), Side.LEFT if left >= right else Side.RIGHT, max(left, right))
+            for box, (left, right) in zip(
+                windows.boxes.tolist(), windows.scores.tolist(), strict=True
+            )
+        ]
+    )
+
+
+def without_rivals(ears: list[Ear]) -> list[Ear]:
     """One spot holds one ear: drop its weaker readings, as the other side or at another size."""
     kept: list[Ear] = []
-    for ear in sorted(ears, key=lambda ear: ear.score or 0, reverse=True):
-        if all(
-            ear.box.within(other.box).area < _COVERED * min(ear.box.area, other.box.area)
-            for other in kept
-        ):
+    for ear in sorted(ears, key=lambda ear: ear.strength, reverse=True):
+        if not any(ear.box.overlaps(other.box) for other in kept):
             kept.append(ear)
     return kept

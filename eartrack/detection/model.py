@@ -14,6 +14,7 @@ from eartrack.detection.network import EarNetwork
 from eartrack.errors import ModelError
 
 FORMAT_VERSION = 1
+SHIPPED = Path(str(files("eartrack_assets") / "detector.safetensors"))
 _METADATA_KEY = "eartrack"
 
 
@@ -42,11 +43,7 @@ class EarModel(nn.Module):
         return serialise(self.state_dict(), metadata)
 
     @classmethod
-    def load(cls, path: Path | None = None) -> "EarModel":
-        """Read a model file, by default the shipped one."""
-        path = path or Path(str(files("eartrack_assets") / "detector.safetensors"))
-        if not path.is_file():
-            raise ModelError(f"{path}: no such model file")
+    def load(cls, path: Path) -> "EarModel":
         try:
             with safetensors.safe_open(path, "pt") as stored:
                 header = msgspec.json.decode((stored.metadata() or {})[_METADATA_KEY], type=_Header)

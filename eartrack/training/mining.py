@@ -76,7 +76,7 @@ def mine(ensemble: Ensemble, corpus: Corpus, photo: int, random: Random) -> Floa
     for network, alarm in np.ndindex(scores.shape):
         rows[network, alarm, :_SPOT] = on_photo(boxes[network, alarm])
     rows[..., _SPOT:-1] = light.ravel()
-    rows[..., -1] = scores + 0.1
+    rows[..., -1] = scores + 0.05
     if corpus.labels[photo]:
         # Labels miss some ears, so what all three networks are sure of is not called background.
         return rows[:, scores.prod(axis=0) < _PROBABLY_AN_EAR]

@@ -1,0 +1,37 @@
+"""The functions that `eartrack` offers to Python programs."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eartrack.detection.detector import load_detector
+from eartrack.pipeline.pipeline import Pipeline
+from eartrack.results import Ear, FrameResult
+from eartrack.settings import Settings
+from eartrack.sources.opening import open_source, parse_address
+from eartrack.sources.stills import as_image, read_image
+
+
+def detect(
+    image: str | os.PathLike[str] | NDArray[np.uint8], settings: Settings | None = None
+) -> list[Ear]:
+    """The ears in a picture file, or in a BGR or grey array, best first."""
+    settings = settings or Settings()
+    pixels = read_image(Path(image)) if isinstance(image, str | os.PathLike) else as_image(image)
+    return load_detector(settings).detect(pixels, settings)
+
+
+def track(
+    source: str | int | os.PathLike[str], settings: Settings | None = None
+) -> Iterator[FrameResult]:
+    """One result for every frame of a video file, a camera (by number) or a stream (by URL).
+
+    The source is opened by the first `next`, and released when the loop ends or is left.
+    A damaged file raises `DamagedVideoError` after every frame that could be decoded.
+    """
+    with Pipeline(open_source(parse_address(source)), settings or Settings()) as pipeline:
+        for analysed in pipeline:
+            yield analysed.result

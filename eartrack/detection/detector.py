@@ -1,0 +1,75 @@
+"""From a picture to its ears."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from eartrack.detection.devices import choose_device
+from eartrack.detection.ensemble import Ensemble
+from eartrack.detection.grouping import group, separately
+from eartrack.detection.model import SHIPPED, EarModel
+from eartrack.detection.octaves import Octaves
+from eartrack.errors import ModelError
+from eartrack.results import Box, Ear, Image
+from eartrack.settings import Settings
+
+_LEAST_INSIDE = 0.3
+_SIZE_SLACK = 0.7
+"""Sizes are estimates, so an ear somewhat under the smallest size still counts."""
+
+
+class Detector:
+    """Holds no state between pictures, so threads may share one."""
+
+    def __init__(self, model: EarModel, device: torch.device) -> None:
+        self.device = device
+        self._ensemble = Ensemble(model, device)
+
+    def threshold(self, settings: Settings) -> float:
+        own = self._ensemble.config.threshold
+        return own if settings.threshold is None else settings.threshold
+
+    def detect(self, image: Image, settings: Settings) -> list[Ear]:
+        """The ears that reach the threshold, best first."""
+        threshold = self.threshold(settings)
+        return [ear for ear in self.scan(Octaves(image), settings) if ear.strength >= threshold]
+
+    def scan(self, picture: Octaves, settings: Settings) -> list[Ear]:
+        """Every group of windows in the whole picture, however weak, best first."""
+        hits, _ = self._ensemble.scan(picture, settings.min_ear_for(picture.width, picture.height))
+        groups = group(self._ensemble.confirm(picture, hits), self._ensemble.config.support)
+        return _as_reported(groups, picture, settings)
+
+    def follow(self, picture: Octaves, near: list[Box], settings: Settings) -> list[Ear]:
+        """The ears close to these boxes, however weak, at a small part of a scan's cost."""
+        if not near:
+            return []
+        boxes = np.array([(*box.centre, box.width, box.height) for box in near])
+        return _as_reported(separately(self._ensemble.follow(picture, boxes)), picture, settings)
+
+
+def _as_reported(ears: list[Ear], picture: Octaves, settings: Settings) -> list[Ear]:
+    frame = Box(0.0, 0.0, picture.width, picture.height)
+    smallest = _SIZE_SLACK * settings.min_ear_for(picture.width, picture.height)
+    reported = []
+    for ear in ears:
+        box = ear.box.within(frame)
+        if ear.box.size >= smallest and box.area > _LEAST_INSIDE * ear.box.area:
+            side = ear.side.opposite if settings.mirrored else ear.side
+            reported.append(Ear(box, side, ear.score, raw_box=box))
+    return reported
+
+
+def load_detector(settings: Settings) -> Detector:
+    """The detector for these settings. It is read again only if its file has changed."""
+    path = Path(settings.model or SHIPPED)
+    if not path.is_file():
+        raise ModelError(f"{path}: no such model file")
+    return _load(path.absolute(), path.stat().st_mtime_ns, settings.device)
+
+
+@lru_cache(maxsize=4)
+def _load(path: Path, _modified: int, device: str) -> Detector:
+    return Detector(EarModel.load(path), choose_device(device))

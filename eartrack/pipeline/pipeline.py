@@ -1,0 +1,115 @@
+"""A capture thread and a worker, from a source to its results."""
+
+import threading
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, Self
+
+from eartrack.detection.detector import load_detector
+from eartrack.errors import SourceError
+from eartrack.pipeline.handoff import Handoff
+from eartrack.pipeline.scanner import Scanned, Scanner
+from eartrack.results import Box, FrameResult
+from eartrack.settings import Settings
+from eartrack.sources.base import Frame, Source
+from eartrack.tracking.tracker import FileTracker, LiveTracker
+
+_QUEUED_FRAMES = 8
+_QUEUED_RESULTS = 256
+_STOP_WAIT_S = 2.0
+
+
+class Analysed(NamedTuple):
+    result: FrameResult
+    frame: Frame | None = None
+    """The picture, for a live frame that was analysed. A file's can be read again."""
+
+
+class Pipeline:
+    """Runs while it is entered, and closes its source. Iterate it for each frame's result."""
+
+    def __init__(
+        self,
+        source: Source,
+        settings: Settings,
+        on_capture: Callable[[Frame], object] | None = None,
+    ) -> None:
+        """`on_capture` sees every frame, analysed or not, in the capture thread."""
+        self.source = source
+        self.settings = settings
+        """May be replaced while it runs; only the model and the device stay."""
+        try:
+            self.detector = load_detector(settings)
+        except BaseException:
+            source.close()
+            raise
+        self._on_capture = on_capture
+        self._frames = Handoff[Frame | FrameResult](_QUEUED_FRAMES, _skip if source.live else None)
+        self._results = Handoff[Analysed](1 if source.live else _QUEUED_RESULTS)
+        self._threads = [
+            # Daemons, so that a driver that never returns can't keep the program from ending.
+            threading.Thread(target=self._capture, name="eartrack capture", daemon=True),
+            threading.Thread(target=self._work, name="eartrack worker", daemon=True),
+        ]
+
+    def __enter__(self) -> Self:
+        for thread in self._threads:
+            thread.start()
+        return self
+
+    def __iter__(self) -> Iterator[Analysed]:
+        return iter(self._results)
+
+    def finish(self) -> None:
+        """From any thread: capture no more, but still deliver every frame captured so far."""
+        self._frames.end()
+        self.source.interrupt()
+
+    def __exit__(self, *_: object) -> None:
+        self.finish()
+        self._results.end()
+        for thread in self._threads:
+            thread.join(_STOP_WAIT_S)
+
+    def _capture(self) -> None:
+        with self.source:
+            self._frames.feed(self._captured())
+
+    def _captured(self) -> Iterator[Frame]:
+        for frame in self.source.frames():
+            if self._on_capture:
+                self._on_capture(frame)
+            yield frame
+
+    def _work(self) -> None:
+        self._results.feed(self._analysed())
+
+    def _analysed(self) -> Iterator[Analysed]:
+        live = self.source.live
+        scanner = Scanner(self.detector, live=live)
+        bounds = Box(0.0, 0.0, self.source.width, self.source.height)
+        tracker = LiveTracker(bounds) if live else FileTracker(bounds)
+
+        def track(batch: list[Scanned]) -> Iterator[Analysed]:
+            threshold, smoothing = self.detector.threshold(self.settings), self.settings.smoothing
+            for scanned in batch:
+                detected = scanned.frame.result(tuple(scanned.ears))
+                for result in tracker.update(detected, threshold, smoothing, cut=scanned.cut):
+                    yield Analysed(result, scanned.frame if live else None)
+
+        fault = None
+        try:
+            for item in self._frames:
+                if isinstance(item, Frame):
+                    yield from track(scanner.update(item, self.settings))
+                else:
+                    yield Analysed(item)
+        except SourceError as error:
+            fault = error
+        yield from track(scanner.finish(self.settings))
+        yield from map(Analysed, tracker.finish())
+        if fault:
+            raise fault
+
+
+def _skip(item: Frame | FrameResult) -> FrameResult:
+    return item.result(skipped=True) if isinstance(item, Frame) else item

@@ -1,0 +1,103 @@
+"""What to scan when: known ears in every frame, and the whole picture now and then."""
+
+from dataclasses import dataclass
+
+from eartrack.detection.detector import Detector
+from eartrack.detection.grouping import without_rivals
+from eartrack.detection.octaves import Octaves
+from eartrack.pipeline.scenes import CutFinder
+from eartrack.results import Box, Ear
+from eartrack.settings import Settings
+from eartrack.sources.base import Frame
+
+LIVE_SCAN_S = 0.13
+FILE_SCAN_S = 0.3
+"""A file can wait longer between scans, because a new ear is then followed back."""
+HOLD = 0.5
+"""An ear that is being followed counts down to this share of the threshold."""
+_MISSED_S = 0.2
+_MOST_HELD = 20
+
+
+@dataclass(slots=True)
+class Scanned:
+    frame: Frame
+    picture: Octaves
+    cut: bool
+    ears: list[Ear]
+
+
+class Scanner:
+    def __init__(self, detector: Detector, *, live: bool) -> None:
+        self._detector = detector
+        self._live = live
+        self._cuts = CutFinder()
+        self._scanned_s = float("-inf")
+        self._known: list[tuple[Ear, float]] = []
+        """The ears seen lately, and when."""
+        self._held: list[Scanned] = []
+        """A file's frames since the last scan."""
+
+    def update(self, frame: Frame, settings: Settings) -> list[Scanned]:
+        """Take a frame, and return those whose detections are now complete."""
+        current = Scanned(frame, Octaves(frame.image), self._cuts.is_cut(frame.image), [])
+        finished = []
+        if current.cut:
+            finished, self._known = self.finish(settings), []
+        current.ears = self._follow(current, [ear.box for ear, _ in self._known], settings)
+        self._held.append(current)
+
+        period_s = LIVE_SCAN_S if self._live else FILE_SCAN_S
+        due = frame.time_s - self._scanned_s >= period_s or len(self._held) >= _MOST_HELD
+        if due or current.cut or settings.exhaustive or self._has_jumped(current, settings):
+            self._scanned_s = frame.time_s
+            finished += self.finish(settings)
+        elif self._live:
+            finished.append(self._held.pop())
+
+        self._known = [(ear, frame.time_s) for ear in current.ears] + [
+            (ear, seen_s)
+            for ear, seen_s in self._known
+            if frame.time_s - seen_s < _MISSED_S and _is_apart(ear, current.ears)
+        ]
+        return finished
+
+    def finish(self, settings: Settings) -> list[Scanned]:
+        """Scan the newest held frame, follow its new ears back through the others, and let go."""
+        held, self._held = self._held, []
+        if not held:
+            return []
+        newest = held[-1]
+        threshold = self._detector.threshold(settings)
+        found = [
+            e for e in self._detector.scan(newest.picture, settings) if e.strength >= threshold
+        ]
+        new = [ear for ear in found if _is_apart(ear, newest.ears)]
+        # Following gives the steadier box, so a scan overrules it only where they disagree.
+        rivals = [e for e in found if all(e.box.iou(other.box) < 0.5 for other in newest.ears)]
+        newest.ears = without_rivals(newest.ears + rivals)
+        for earlier in reversed(held[:-1]):
+            traced = self._follow(earlier, [ear.box for ear in new], settings)
+            earlier.ears += [ear for ear in traced if _is_apart(ear, earlier.ears)]
+            new = traced + [ear for ear in new if _is_apart(ear, traced)]
+        return held
+
+    def _follow(self, scanned: Scanned, near: list[Box], settings: Settings) -> list[Ear]:
+        least = HOLD * self._detector.threshold(settings)
+        ears = self._detector.follow(scanned.picture, near, settings)
+        return [ear for ear in ears if ear.strength >= least]
+
+    def _has_jumped(self, current: Scanned, settings: Settings) -> bool:
+        """Whether an ear that was clear in the last frame is gone: it may have moved far."""
+        latest_s = max((seen_s for _, seen_s in self._known), default=0)
+        clear = (1 + self._detector.threshold(settings)) / 2
+        return any(
+            seen_s == latest_s > self._scanned_s - 1e-9
+            and ear.strength >= clear
+            and all(ear.box.iou(other.box) == 0 for other in current.ears)
+            for ear, seen_s in self._known
+        )
+
+
+def _is_apart(ear: Ear, others: list[Ear]) -> bool:
+    return not any(ear.box.overlaps(other.box) for other in others)

@@ -1,0 +1,65 @@
+"""What every source of frames offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Self
+
+from eartrack.errors import SourceError
+from eartrack.results import Ear, FrameResult, Image
+
+MAX_PIXELS = 150_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """An upright picture, as a player shows it."""
+
+    index: int
+    time_s: float
+    image: Image
+    wall_time: datetime | None = None
+    """When a live frame was captured."""
+    captured_at: float = 0.0
+    """The same moment by `time.monotonic`, for measuring latency."""
+
+    def result(self, ears: tuple[Ear, ...] = (), *, skipped: bool = False) -> FrameResult:
+        return FrameResult(self.index, self.time_s, ears, skipped, self.wall_time)
+
+
+class Source(ABC):
+    """Opens when it is made, and raises `SourceError` if it can't."""
+
+    name: str
+    """Safe to show and to store: never holds a password."""
+    width: int
+    height: int
+    rate: float
+    """Nominal frames per second."""
+    duration_s: float | None = None
+    live: bool = False
+    """Frames arrive in their own time, and don't wait to be read."""
+
+    @abstractmethod
+    def frames(self) -> Iterator[Frame]: ...
+
+    @abstractmethod
+    def close(self) -> None:
+        """Release it, from the thread that reads it."""
+
+    def interrupt(self) -> None:  # noqa: B027
+        """Ask, from any thread, that a waiting `frames` ends soon."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def check_size(name: object, width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise SourceError(
+            f"{name}: {width}×{height} is over the limit of {MAX_PIXELS // 10**6} megapixels"
+        )

@@ -1,0 +1,68 @@
+"""Cameras and streams that carry on after a break."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+
+from eartrack.errors import SourceError
+from eartrack.sources.base import Frame, Source
+from eartrack.sources.display import fit
+
+PATIENCE_S = 30.0
+RETRY_S = 1.0
+
+
+class LiveSource(Source):
+    """Numbers and times frames across reconnections, and keeps them at the first size."""
+
+    live = True
+
+    def __init__(self, connected: Source, connect: Callable[[], Source]) -> None:
+        self.name, self.rate = connected.name, connected.rate
+        self.width, self.height = connected.width, connected.height
+        self.patience_s = PATIENCE_S
+        """How long to keep trying before the loss is raised."""
+        self.on_lost: Callable[[SourceError], object] = lambda error: None
+        self._source = connected
+        self._connect = connect
+        self._interrupted = threading.Event()
+
+    def frames(self) -> Iterator[Frame]:
+        index, time_s, captured_at = 0, 0.0, None
+        while True:
+            origin = None
+            try:
+                for frame in self._source.frames():
+                    now = time.monotonic()
+                    if origin is None:
+                        pause = 0.0 if captured_at is None else now - captured_at
+                        origin = frame.time_s - time_s - pause
+                    time_s, captured_at = round(frame.time_s - origin, 6), now
+                    image = fit(frame.image, self.width, self.height)
+                    yield Frame(index, time_s, image, datetime.now(UTC), now)
+                    index += 1
+                raise SourceError(f"{self.name}: the stream ended")
+            except SourceError as loss:
+                self._source.close()
+                self.on_lost(loss)
+                if not self._reconnect():
+                    return
+
+    def _reconnect(self) -> bool:
+        deadline = time.monotonic() + self.patience_s
+        while not self._interrupted.wait(RETRY_S):
+            try:
+                self._source = self._connect()
+            except SourceError as error:
+                if time.monotonic() > deadline:
+                    raise SourceError(f"{error} (gave up after {self.patience_s:g} s)") from None
+            else:
+                return True
+        return False
+
+    def interrupt(self) -> None:
+        self._interrupted.set()
+
+    def close(self) -> None:
+        self._source.close()

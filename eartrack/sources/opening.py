@@ -1,0 +1,30 @@
+"""From what a user typed to an open source."""
+
+import os
+from functools import partial
+from pathlib import Path
+
+from eartrack.sources.base import Source
+from eartrack.sources.camera import Camera, CameraMode
+from eartrack.sources.live import LiveSource
+from eartrack.sources.urls import is_url
+from eartrack.sources.video import Video
+
+Address = Path | CameraMode | str
+"""A file, a camera or a URL."""
+
+
+def parse_address(source: str | int | os.PathLike[str] | CameraMode) -> Address:
+    if isinstance(source, CameraMode):
+        return source
+    if isinstance(source, int) or (isinstance(source, str) and source.isdecimal()):
+        return CameraMode(int(source))
+    return source if isinstance(source, str) and is_url(source) else Path(source)
+
+
+def open_source(address: Address) -> Source:
+    connect = (
+        partial(Camera, address) if isinstance(address, CameraMode) else partial(Video, address)
+    )
+    source = connect()
+    return LiveSource(source, connect) if source.live else source

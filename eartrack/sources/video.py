@@ -1,0 +1,153 @@
+"""Video files and network streams, through PyAV."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+
+from eartrack.errors import DamagedVideoError, SourceError
+from eartrack.sources.base import MAX_PIXELS, Frame, Source, check_size
+from eartrack.sources.clock import Clock
+from eartrack.sources.display import Display
+from eartrack.sources.files import is_sequence, require_content
+from eartrack.sources.urls import without_secrets
+
+TIMEOUT_S = 5.0
+# FFmpeg would gladly render a text file as a video.
+_TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}
+# Their length is only ever estimated, so falling short of it means nothing.
+_NO_STATED_DURATION = {"mpeg", "mpegts", "mpegvideo", "h264", "hevc", "mjpeg", "m4v", "image2"}
+
+
+def open_container(address: Path | str) -> InputContainer:
+    """Open a file, or a URL given as text."""
+    if isinstance(address, Path) and not is_sequence(address):
+        require_content(address)
+    limit = {"max_pixels": str(MAX_PIXELS)}
+    try:
+        if isinstance(address, Path):
+            # Absolute, so that a colon in a name is not taken for a protocol.
+            pattern = {} if is_sequence(address) else {"pattern_type": "none"}
+            return av.open(
+                str(address.absolute()), options=limit | pattern, metadata_errors="ignore"
+            )
+        options = limit | {"rtsp_flags": "prefer_tcp", "analyzeduration": "500000"}
+        return av.open(address, options=options, timeout=TIMEOUT_S, metadata_errors="ignore")
+    except av.FFmpegError as error:
+        causes = {
+            av.error.InvalidDataError: "damaged, or not a video",
+            av.error.EOFError: "damaged, or not a video",
+            av.error.ExitError: f"no answer within {TIMEOUT_S:g} s",
+        }
+        cause = next((text for kind, text in causes.items() if isinstance(error, kind)), None)
+        # Unchained, since FFmpeg's error repeats the address with its password.
+        raise SourceError(f"{without_secrets(str(address))}: {cause or error.strerror}") from None
+
+
+class Video(Source):
+    def __init__(self, address: Path | str, name: str | None = None) -> None:
+        self.address = address
+        self.name = name or without_secrets(str(address))
+        self.container = open_container(address)
+        try:
+            self._start()
+        except BaseException:
+            self.close()
+            raise
+
+    def _start(self) -> None:
+        cover_art = av.stream.Disposition.attached_pic
+        streams = [s for s in self.container.streams.video if cover_art not in s.disposition]
+        if not streams or self.container.format.name in _TEXT_FORMATS:
+            raise SourceError(f"{self.name}: has no video in it")
+        self.stream = max(streams, key=lambda s: av.stream.Disposition.default in s.disposition)
+        if self.stream.codec_context is None:
+            raise SourceError(f"{self.name}: its video codec is not supported")
+        self.stream.codec_context.options["max_pixels"] = str(MAX_PIXELS)
+        self.rate = float(self.stream.guessed_rate or self.stream.average_rate or 25)
+        self.time_base = float(self.stream.time_base or 1 / self.rate)
+        self.duration_s = self._stated_duration()
+        self.live = isinstance(self.address, str) and self.duration_s is None
+        # Frame threads hold frames back, which is lag on a live stream.
+        self.stream.thread_type = "SLICE" if self.live else "AUTO"
+
+        self._failed = False
+        self._decoded = self.decode(self.packets())
+        first = next(self._decoded, None)
+        if first is None:
+            raise SourceError(
+                f"{self.name}: no frame could be decoded; it is damaged, "
+                f"or over the limit of {MAX_PIXELS // 10**6} megapixels"
+            )
+        self.first = first
+        self.display = Display(first, float(self.stream.sample_aspect_ratio or 1))
+        self.width, self.height = self.display.width, self.display.height
+        check_size(self.name, self.width, self.height)
+
+    def frames(self) -> Iterator[Frame]:
+        for index, (time_s, decoded) in enumerate(self.timed()):
+            yield Frame(index, time_s, self.display.show(decoded))
+
+    def timed(self) -> Iterator[tuple[float, av.VideoFrame]]:
+        """Every frame that can be decoded, not yet converted; then any damage is raised."""
+        clock = Clock(self.rate, self.time_base)
+        damage: list[tuple[int, float]] = []
+        # A stream that starts between key frames fails until its first one, and that is ordinary.
+        self._failed = False
+        for index, decoded in enumerate(chain([self.first], self._decoded)):
+            time_s = clock.tick(decoded)
+            if (self._failed or decoded.is_corrupt) and not self.live:
+                damage.append((index, time_s))
+            self._failed = False
+            yield time_s, decoded
+        self._report(damage, index, time_s, time_s + decoded.duration * self.time_base)
+
+    def packets(self) -> Iterator["av.Packet[av.VideoStream]"]:
+        try:
+            yield from (packet for packet in self.container.demux(self.stream) if packet.size)
+        # PyAV raises IndexError when a stream appears that the header didn't list.
+        except (av.FFmpegError, IndexError):
+            self._failed = True
+
+    def decode(self, packets: Iterable["av.Packet[av.VideoStream]"]) -> Iterator[av.VideoFrame]:
+        for packet in chain(packets, [None]):
+            try:
+                yield from self.stream.codec_context.decode(packet)
+            except av.FFmpegError:
+                self._failed = True
+
+    def close(self) -> None:
+        self.container.close()
+
+    def _stated_duration(self) -> float | None:
+        if self.stream.duration:
+            return self.stream.duration * self.time_base
+        # Matroska keeps each stream's end in a tag; the container's may be that of longer sound.
+        start = (self.stream.start_time or 0) * self.time_base
+        if tag := re.fullmatch(
+            r"(\d+):(\d+):(\d+\.?\d*)", self.stream.metadata.get("DURATION", "")
+        ):
+            return 3600 * int(tag[1]) + 60 * int(tag[2]) + float(tag[3]) - start
+        return self.container.duration / av.time_base - start if self.container.duration else None
+
+    def _report(
+        self, damage: list[tuple[int, float]], last: int, last_s: float, end_s: float
+    ) -> None:
+        stated = None if self.container.format.name in _NO_STATED_DURATION else self.duration_s
+        faults = []
+        if stated is None:
+            # A recording that just stops has its last packet cut, and frames that refer to it.
+            damage = [(index, time_s) for index, time_s in damage if index < last - 4]
+        elif self._failed:
+            damage.append((last, last_s))
+        if damage:
+            places = ", ".join(f"frame {index} ({time_s:.2f} s)" for index, time_s in damage[:3])
+            more = f" and {len(damage) - 3} more" if len(damage) > 3 else ""
+            faults.append(f"decoding failed near {places}{more}")
+        if stated and stated - end_s > max(0.5, 3 / self.rate):
+            faults.append(f"it ends at {end_s:.2f} s of a stated {stated:.2f} s")
+        if faults:
+            raise DamagedVideoError(f"{self.name}: damaged: {'; '.join(faults)}")

@@ -1,0 +1,65 @@
+"""The life of one ear, from its first detection until it is forgotten."""
+
+from collections import deque
+from typing import NamedTuple
+
+from eartrack.results import Ear, Side
+from eartrack.tracking.motion import Motion
+
+CONFIRM_S = 0.06
+"""A track shows once detections that reach the threshold have spanned this long."""
+MEMORY_S = 1.3
+"""A hidden ear keeps its number this long: a second, and the time to find it again."""
+_TENTATIVE_MEMORY_S = 0.2
+_DISSENT_S = 0.5
+
+
+class Sighting(NamedTuple):
+    index: int
+    time_s: float
+    ear: Ear
+
+
+class Track:
+    def __init__(self, first: Sighting) -> None:
+        self.motion = Motion(first.ear.box, first.time_s)
+        self.sightings = deque([first])
+        """Those that are still needed, in step with the motion's history."""
+        self.number: int | None = None
+        """Given when it is first shown, which also settles its side."""
+        self.side = first.ear.side
+        self.confirmed = False
+        self.ended = False
+        self._born_s = self._agreed_s = first.time_s
+        self._lead = first.ear.strength
+
+    @property
+    def last(self) -> Sighting:
+        return self.sightings[-1]
+
+    def add(self, sighting: Sighting, threshold: float, smoothing: float) -> None:
+        ear = sighting.ear
+        self.sightings.append(sighting)
+        self.motion.update(ear.box, sighting.time_s, smoothing)
+        self._lead += ear.strength if ear.side is self.side else -ear.strength
+        if self._lead < 0 and self.number is None:
+            self.side, self._lead = ear.side, -self._lead
+        if ear.side is self.side:
+            self._agreed_s = sighting.time_s
+        if ear.strength >= threshold and sighting.time_s - self._born_s >= CONFIRM_S:
+            self.confirmed = True
+
+    def accepts(self, side: Side, time_s: float) -> bool:
+        """A few readings of the other side are slips; a long run of them is another ear."""
+        return side is self.side or time_s - self._agreed_s < _DISSENT_S
+
+    def is_lost(self, index: int, time_s: float) -> bool:
+        memory_s = MEMORY_S if self.confirmed else _TENTATIVE_MEMORY_S
+        # However slow the video, an ear can always carry on into the next frame.
+        return index > self.last.index + 1 and time_s - self.last.time_s > memory_s
+
+    def forget_before(self, index: int) -> None:
+        """Keep one sighting before this frame, to bridge a gap from."""
+        while len(self.sightings) > 1 and self.sightings[1].index <= index:
+            self.sightings.popleft()
+            self.motion.forget_oldest()

@@ -1,0 +1,132 @@
+"""From each frame's detections to numbered, steady tracks."""
+
+import itertools
+from abc import ABC, abstractmethod
+from bisect import bisect_left
+from collections import deque
+from dataclasses import replace
+
+from eartrack.results import Box, Ear, FrameResult, State
+from eartrack.tracking.association import associate
+from eartrack.tracking.track import Sighting, Track
+
+BRIDGE_S = 0.13
+"""Live, a missed ear is predicted for this long."""
+INTERPOLATE_S = 0.5
+"""In a file, gaps up to this long are filled. In longer ones the ear was truly out of sight."""
+LOOK_AHEAD_S = 1.0
+
+
+class Tracker(ABC):
+    def __init__(self, bounds: Box) -> None:
+        self._bounds = bounds
+        self.reset()
+
+    def reset(self) -> None:
+        self._tracks: list[Track] = []
+        self._numbers = itertools.count(1)
+        self._pending: deque[FrameResult] = deque()
+
+    def update(
+        self, detected: FrameResult, threshold: float, smoothing: float, *, cut: bool = False
+    ) -> list[FrameResult]:
+        """Take one frame's detections, and return the frames whose results are now final.
+
+        A detection under the threshold can continue a track, but not start one. `cut` says
+        that this frame begins a new scene.
+        """
+        index, time_s = detected.index, detected.time_s
+        for track in self._tracks:
+            track.ended = track.ended or cut or track.is_lost(index, time_s)
+        alive = [track for track in self._tracks if not track.ended]
+        paired = associate(alive, detected.ears, time_s)
+        for position, ear in enumerate(detected.ears):
+            if position in paired:
+                paired[position].add(Sighting(index, time_s, ear), threshold, smoothing)
+            elif ear.strength >= threshold:
+                self._tracks.append(Track(Sighting(index, time_s, ear)))
+        self._pending.append(detected)
+        return self._release(self._ready())
+
+    def finish(self) -> list[FrameResult]:
+        """The frames still held back, when the source has ended."""
+        return self._release(len(self._pending))
+
+    @abstractmethod
+    def _ready(self) -> int:
+        """How many of the pending frames are final."""
+
+    @abstractmethod
+    def _place(
+        self, track: Track, frames: list[FrameResult]
+    ) -> list[tuple[Box, Ear | None] | None]:
+        """For each frame: the track's box and its detection, or None where it doesn't show."""
+
+    def _release(self, count: int) -> list[FrameResult]:
+        if not count:
+            return []
+        frames = [self._pending.popleft() for _ in range(count)]
+        places = {track: self._place(track, frames) for track in self._tracks if track.confirmed}
+        results = []
+        for position, frame in enumerate(frames):
+            ears = [self._show(t, *place) for t, its in places.items() if (place := its[position])]
+            shown = sorted((ear for ear in ears if ear.box.area), key=lambda e: e.track_id or 0)
+            results.append(replace(frame, ears=tuple(shown)))
+        done = frames[-1].index
+        self._tracks = [t for t in self._tracks if not t.ended or t.last.index > done]
+        for track in self._tracks:
+            track.forget_before(done)
+        return results
+
+    def _show(self, track: Track, box: Box, detection: Ear | None) -> Ear:
+        track.number = track.number or next(self._numbers)
+        box = box.within(self._bounds)
+        if detection is None:
+            return Ear(box, track.side, None, track.number, State.PREDICTED)
+        return Ear(box, track.side, detection.score, track.number, raw_box=detection.box)
+
+
+class LiveTracker(Tracker):
+    """Answers at once, from the past alone."""
+
+    def _ready(self) -> int:
+        return len(self._pending)
+
+    def _place(
+        self, track: Track, frames: list[FrameResult]
+    ) -> list[tuple[Box, Ear | None] | None]:
+        (frame,) = frames
+        if track.last.index == frame.index:
+            return [(track.motion.box, track.last.ear)]
+        if track.ended or frame.time_s - track.last.time_s > BRIDGE_S:
+            return [None]
+        return [(track.motion.expected(frame.time_s), None)]
+
+
+class FileTracker(Tracker):
+    """Looks ahead: smooths both ways, fills gaps, and shows a track from end to end."""
+
+    def _ready(self) -> int:
+        horizon_s = self._pending[-1].time_s - LOOK_AHEAD_S
+        # Releasing half a second at a time shares each smoothing pass among many frames.
+        if self._pending[0].time_s > horizon_s - 0.5:
+            return 0
+        return sum(frame.time_s <= horizon_s for frame in self._pending)
+
+    def _place(
+        self, track: Track, frames: list[FrameResult]
+    ) -> list[tuple[Box, Ear | None] | None]:
+        sightings, boxes = list(track.sightings), track.motion.smoothed()
+        places: list[tuple[Box, Ear | None] | None] = [None] * len(frames)
+        for position, frame in enumerate(frames):
+            after = bisect_left(sightings, frame.index, key=lambda sighting: sighting.index)
+            if after == len(sightings):
+                break
+            start_s, end_s = sightings[after - 1].time_s, sightings[after].time_s
+            if sightings[after].index == frame.index:
+                places[position] = boxes[after], sightings[after].ear
+            elif after and end_s - start_s <= INTERPOLATE_S:
+                share = (frame.time_s - start_s) / (end_s - start_s)
+                ends = zip(boxes[after - 1], boxes[after], strict=True)
+                places[position] = Box(*(a + (b - a) * share for a, b in ends)), None
+        return places
