@@ -7,7 +7,7 @@ from eartrack.errors import DamagedVideoError, EartrackError, SourceError
 from eartrack.settings import Settings
 
 if TYPE_CHECKING:
-    from eartrack.api import detect, track
+    from eartrack.api import detect, to_dataframe, track
     from eartrack.results import Box, Ear, FrameResult, Side, State
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "SourceError",
     "State",
     "detect",
+    "to_dataframe",
     "track",
 ]
 

@@ -1,18 +1,23 @@
 """The functions that `eartrack` offers to Python programs."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eartrack.detection.detector import load_detector
+from eartrack.export.rows import COLUMNS, rows_of
 from eartrack.pipeline.pipeline import Pipeline
+from eartrack.pipeline.stills import find_ears
 from eartrack.results import Ear, FrameResult
 from eartrack.settings import Settings
 from eartrack.sources.opening import open_source, parse_address
 from eartrack.sources.stills import as_image, read_image
+
+if TYPE_CHECKING:
+    import pandas
 
 
 def detect(
@@ -21,7 +26,16 @@ def detect(
     """The ears in a picture file, or in a BGR or grey array, best first."""
     settings = settings or Settings()
     pixels = read_image(Path(image)) if isinstance(image, str | os.PathLike) else as_image(image)
-    return load_detector(settings).detect(pixels, settings)
+    return find_ears(pixels, settings)
+
+
+def to_dataframe(results: Iterable[FrameResult], source: str = "") -> "pandas.DataFrame":
+    """Results as a table with the CSV's rows and columns. Needs `eartrack[pandas]`."""
+    import pandas
+
+    rows = (row for result in results for row in rows_of(source, result))
+    whole_numbers = dict.fromkeys(("track_id", "corrected", "mask_area"), "Int64")
+    return pandas.DataFrame(rows, columns=COLUMNS).astype(whole_numbers)
 
 
 def track(

@@ -21,6 +21,10 @@ class ModelError(EartrackError):
     """A model file or checkpoint is missing, damaged or not eartrack's."""
 
 
+class ResultsError(EartrackError):
+    """A saved CSV can't be read, or is not of the video that it was opened with."""
+
+
 class DatasetError(EartrackError):
     """A folder of labelled photos can't be used."""
 

@@ -55,6 +55,24 @@ class Box(NamedTuple):
     def area(self) -> float:
         return self.width * self.height
 
+    @property
+    def pixels(self) -> tuple[int, int, int, int]:
+        """Left, top, width and height in whole pixels, and at least one of them."""
+        left, top = int(self.x + 0.499), int(self.y + 0.499)
+        right, bottom = int(self.x + self.width + 0.499), int(self.y + self.height + 0.499)
+        return (
+            min(left, right - 1),
+            min(top, bottom - 1),
+            max(right - left, 1),
+            max(bottom - top, 1),
+        )
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        """The rows and columns of those pixels, which are also the ones that a mask covers."""
+        left, top, width, height = self.pixels
+        return slice(top, top + height), slice(left, left + width)
+
     def within(self, other: "Box") -> "Box":
         """The part of this box inside another; of no area if they don't meet."""
         x, y = max(self.x, other.x), max(self.y, other.y)
@@ -86,6 +104,10 @@ class Ear:
     """The detector's box before smoothing; None when predicted."""
     mask: NDArray[np.bool_] | None = None
     """The ear's pixels within its box; None from a detector that gives boxes only."""
+    mask_area: int | None = None
+    """The number of those pixels."""
+    tilt_deg: float | None = None
+    """How far the mask's long axis is turned clockwise from upright, from -90 to 90."""
     corrected: bool = False
     """True if a person changed or drew it."""
 

@@ -19,11 +19,15 @@ class Settings:
     """From 0, which follows every twitch of the detector, to 1, which is steadiest."""
     mirrored: bool = False
     """The source shows a mirror image, as some selfie cameras do, so sides are swapped."""
+    masks: bool = False
+    """Give each ear a pixel mask."""
     exhaustive: bool = False
     """Scan every frame of a video in full, rather than follow known ears between scans."""
     device: str = "auto"
-    model: Path | None = None
-    """A file from `eartrack train`. None takes the shipped model."""
+    model: Path | str | None = None
+    """A detector from `eartrack train`, or "paper". None takes the default one."""
+    mask_model: Path | str | None = None
+    """A SegNet from `eartrack train`, or "ped-ced". None takes the one that refines detections."""
 
     def __post_init__(self) -> None:
         if self.threshold is not None and not 0 <= self.threshold <= 1:
@@ -37,6 +41,11 @@ class Settings:
             raise SettingsError(f"smoothing must be from 0 to 1, not {self.smoothing:g}")
         if self.device not in DEVICES:
             raise SettingsError(f"no device {self.device!r}; use {', '.join(DEVICES)}")
+
+    @property
+    def model_files(self) -> list[Path]:
+        """The user's own model files: inputs, which no output may replace."""
+        return [Path(model) for model in (self.model, self.mask_model) if model]
 
     def min_ear_for(self, width: int, height: int) -> float:
         """The smallest ear in force for a picture of this size."""

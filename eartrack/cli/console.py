@@ -1,10 +1,13 @@
 """Messages and progress. Both go to standard error, which leaves standard output for results."""
 
 import sys
-from collections.abc import Iterable
-from typing import TypeVar
+from collections.abc import Iterable, Iterator, Sized
+from typing import NoReturn, TypeVar
 
 from tqdm import tqdm
+
+from eartrack.export.provenance import SourceFacts
+from eartrack.settings import Settings
 
 Item = TypeVar("Item")
 
@@ -13,9 +16,36 @@ def say(message: str) -> None:
     tqdm.write(message, file=sys.stderr)
 
 
+def announce(source: SourceFacts, device: object) -> None:
+    assert source.settings
+    say(
+        f"{source.name}: {source.width}×{source.height} at {source.rate:.4g} frames/s, "
+        f"on {device}; smallest ear {source.settings.min_ear:g} px"
+    )
+
+
+def report_strays(count: int, wanted: str) -> None:
+    if count:
+        say(f"Skipped {count} of the folder's files, which are not {wanted}")
+
+
+def smallest_ear(settings: Settings) -> str:
+    size = f"{settings.min_ear:g} px" if settings.min_ear else "24 px, or 3% of the shorter side"
+    return f"smallest ear {size}"
+
+
+def progress_bar(title: str, unit: str, total: int | None, done: int = 0) -> "tqdm[NoReturn]":
+    """It shows once the work has taken a while; in a log file, it updates rarely."""
+    pause = 0.2 if sys.stderr.isatty() else 5
+    return tqdm(
+        desc=title, total=total, initial=done, leave=False, unit=unit, delay=1, mininterval=pause
+    )
+
+
 def progress(
     items: Iterable[Item], title: str, unit: str, total: int | None = None
-) -> Iterable[Item]:
-    """Show a bar once the work has taken a while; in a log file, update it rarely."""
-    pause = 0.2 if sys.stderr.isatty() else 10
-    return tqdm(items, title, total, leave=False, unit=unit, delay=max(pause, 1), mininterval=pause)
+) -> Iterator[Item]:
+    with progress_bar(title, unit, len(items) if isinstance(items, Sized) else total) as bar:
+        for item in items:
+            yield item
+            bar.update()

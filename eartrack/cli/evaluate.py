@@ -1,15 +1,17 @@
 """`eartrack evaluate`"""
 
 from argparse import Namespace
+from collections import deque
 
-from eartrack.cli.console import progress, say
+from eartrack.cli.console import progress, say, smallest_ear
 from eartrack.cli.parser import settings_from
-from eartrack.detection.detector import Detector, load_detector
 from eartrack.errors import DatasetError
+from eartrack.export.outputs import check_output, write_whole
 from eartrack.settings import Settings
-from eartrack.sources.stills import read_image
-from eartrack.training.dataset import Photo, read_photos
-from eartrack.training.metrics import Tally
+from eartrack.training.dataset import Photo
+from eartrack.training.evaluation import Evaluation
+from eartrack.training.formats import read_photos
+from eartrack.training.report import report
 
 
 def run(options: Namespace) -> None:
@@ -17,22 +19,20 @@ def run(options: Namespace) -> None:
     photos = [p for p in read_photos(options.folders) if p.is_held_out(options.validation)]
     if not photos:
         raise DatasetError("there are no photos to evaluate")
-    detector = load_detector(settings)
-    say(f"Evaluating {len(photos)} photos at threshold {detector.threshold(settings):g}")
-    print(describe(tally_photos(photos, detector, settings)))
+    if options.report:
+        inputs = [
+            *settings.model_files,
+            *(f for d in options.folders for f in d.rglob("*") if f.suffix != ".html"),
+        ]
+        check_output(options.report, overwrite=options.overwrite, inputs=inputs)
+    evaluation = evaluate(photos, settings)
+    if options.report:
+        write_whole(options.report, report(evaluation))
 
 
-def tally_photos(photos: list[Photo], detector: Detector, settings: Settings) -> Tally:
-    tally = Tally()
-    for photo in progress(photos, "Evaluating", "photo"):
-        tally.add(detector.detect(read_image(photo.path), settings), photo.labels)
-    return tally
-
-
-def describe(tally: Tally) -> str:
-    return (
-        f"box F1         {tally.f1:.4f}\n"
-        f"precision      {tally.precision:.4f}  ({tally.false_alarms} false alarms)\n"
-        f"recall         {tally.recall:.4f}  ({tally.found} found, {tally.missed} missed)\n"
-        f"side accuracy  {tally.side_accuracy:.4f}  ({tally.sides_right} of {tally.sides_known})"
-    )
+def evaluate(photos: list[Photo], settings: Settings) -> Evaluation:
+    evaluation = Evaluation(settings)
+    say(f"{len(photos)} photos, threshold {evaluation.threshold:g}; {smallest_ear(settings)}")
+    deque(progress(evaluation.run(photos), "Evaluating", "photo", len(photos)), 0)
+    print(evaluation.describe())
+    return evaluation

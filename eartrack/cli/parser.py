@@ -1,54 +1,213 @@
 """The command line's grammar. It imports nothing heavy, so that `--help` is instant."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from dataclasses import fields
+from contextlib import suppress
+from dataclasses import fields, replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import NoReturn
 
 from eartrack.settings import DEVICES, Settings
+from eartrack.sources.urls import without_secrets
+
+EXPORT_SUFFIXES = {
+    "summary": ".tracks.csv",
+    "coco": ".coco.json",
+    "mot": ".mot.txt",
+    "video": ".annotated.mp4",
+    "crops": ".crops",
+    "masks": ".masks",
+}
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {without_secrets(message)} (see {self.prog} --help)\n")
 
 
 def build_parser() -> ArgumentParser:
-    parser = ArgumentParser(
+    parser = _Parser(
         prog="eartrack",
         description="Find and follow human ears in video. With no command, open the window.",
     )
     parser.add_argument("--version", action="version", version=f"eartrack {version('eartrack')}")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
-
-    def command(name: str, summary: str) -> ArgumentParser:
-        return commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
-
-    _train(command("train", "train a model on labelled photos"))
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary, parts in (
+        ("gui", "open the window", (_gui, _detection, _tracking)),
+        ("demo", "track a generated clip", (_demo, _detection, _tracking, _overwrite)),
+        (
+            "track",
+            "follow ears in videos, cameras or streams",
+            (_track, _detection, _tracking, _overwrite),
+        ),
+        ("detect", "find ears in pictures", (_detect, _detection, _overwrite)),
+        ("train", "train a model on labelled photos", (_train, _device, _overwrite)),
+        (
+            "evaluate",
+            "measure a model on labelled photos",
+            (_evaluate, _report, _detection, _overwrite),
+        ),
+        ("cameras", "list the cameras", ()),
+        ("doctor", "report versions, devices, cameras and models", ()),
+    ):
+        command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+        for add_part in parts:
+            add_part(command)
     return parser
 
 
 def settings_from(options: Namespace, base: Settings | None = None) -> Settings:
     """The settings given on the command line, with the rest from `base`."""
     given = {field.name: getattr(options, field.name, None) for field in fields(Settings)}
+    given["masks"] = bool(options.refine or options.mask_model or given["masks"]) or None
     return replace(base or Settings(), **{k: v for k, v in given.items() if v is not None})
+
+
+def _gui(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "source", nargs="?", metavar="SOURCE", help="a video, a saved CSV, a camera number or a URL"
+    )
+
+
+def _demo(parser: ArgumentParser) -> None:
+    parser.add_argument("--csv", type=Path, metavar="FILE", help="write this, and open no window")
+
+
+def _track(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("sources", nargs="+", metavar="SOURCE", help="a video, a folder, a camera number or a URL")
+    add("--start", type=_seconds, default=0.0, metavar="S", help="skip the first S seconds")
+    add("--end", type=_seconds, metavar="S", help="stop S seconds into the source")
+    add = parser.add_argument_group("outputs").add_argument
+    add("--csv", type=Path, metavar="FILE", help="a row for each ear in each frame")
+    add("--summary", type=Path, metavar="FILE", help="a CSV with a row for each track")
+    add("--coco", type=Path, metavar="FILE", help="COCO JSON")
+    add("--jsonl", action="store_true", help="a line of JSON for each frame, on standard output")
+    add = parser.add_argument_group("outputs for a single source").add_argument
+    add("--mot", type=Path, metavar="FILE", help="MOT Challenge text")
+    add("--video", type=Path, metavar="FILE", help="an MP4 with the overlay drawn in")
+    add("--trails", action="store_true", help="draw each ear's last second in that video")
+    add("--crops", type=Path, metavar="DIR", help="a picture of each ear in each frame, by track")
+    add("--sharpest", action="store_true", help="keep only each track's sharpest crop")
+    add("--masks", type=Path, metavar="DIR", help="a mask for each frame; implies --refine")
+    add("--record", type=Path, metavar="FILE", help="a live source as a clean MP4, with its CSV")
+    add = parser.add_argument_group("archives").add_argument
+    add("--out-dir", type=Path, metavar="DIR", help="a CSV for each video; skips finished ones")
+    add(
+        "--also",
+        action="append",
+        default=[],
+        choices=EXPORT_SUFFIXES,
+        help="another output for each",
+    )
+    add("--jobs", type=_count, metavar="N", help="videos at a time (one for every two cores)")
+    add("--dask", metavar="ADDRESS", help="send the videos' jobs to this Dask scheduler")
+
+
+def _detect(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("pictures", nargs="+", type=Path, metavar="IMAGE_OR_FOLDER")
+    add("--csv", required=True, type=Path, metavar="FILE", help="a row for each ear")
+    add("--coco", type=Path, metavar="FILE", help="COCO JSON")
+    add("--masks", type=Path, metavar="DIR", help="a mask for each picture; implies --refine")
+    add("--crops", type=Path, metavar="DIR", help="a picture of each ear")
 
 
 def _train(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("folders", nargs="+", type=Path, metavar="FOLDER", help="labelled photos")
     add("--out", required=True, type=Path, metavar="FILE", help="the model file to write")
-    add("--architecture", choices=("default", "paper"), default="default")
-    add("--rounds", type=_count, default=18, help="rounds of mining and training (%(default)s)")
-    add("--steps", type=_count, default=2400, help="batches per network and round (%(default)s)")
+    add(
+        "--architecture",
+        choices=("default", "paper", "segnet", "ped-ced"),
+        help="a detector (default, paper) or masks (segnet, ped-ced)",
+    )
+    add(
+        "--from",
+        dest="start",
+        metavar="MODEL",
+        help="fine-tune a model file, or a shipped one: detector, paper, segnet, ped-ced",
+    )
+    add("--rounds", type=_count, help="rounds, with a checkpoint after each")
+    add("--steps", type=_count, help="batches for each network in each round")
     add("--seed", type=int, default=0, help="decides every random choice (%(default)s)")
-    add("--validation", type=_share, default=0.1, metavar="SHARE", help="held out (%(default)s)")
+    add(
+        "--validation",
+        type=_share,
+        default=0.1,
+        metavar="SHARE",
+        help="the share of photos held out (%(default)s)",
+    )
     add(
         "--favour",
         action="append",
         default=[],
         type=Path,
         metavar="FOLDER",
-        help="draw its ears three times as often",
+        help="draw this folder's ears three times as often",
     )
     add("--resume", action="store_true", help="go on from FILE.checkpoint")
-    add("--device", choices=DEVICES, default="auto")
-    add("--overwrite", action="store_true")
+
+
+def _evaluate(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folders", nargs="+", type=Path, metavar="FOLDER", help="labelled photos")
+    add(
+        "--validation",
+        type=_share,
+        default=1.0,
+        metavar="SHARE",
+        help="only the photos that train holds out at this share",
+    )
+
+
+def _report(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--report",
+        type=Path,
+        metavar="FILE",
+        help="write an HTML page with curves and the worst cases",
+    )
+
+
+def _detection(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("detection").add_argument
+    add(
+        "--threshold",
+        type=float,
+        metavar="SCORE",
+        help="the lowest score, from 0 to 1 (the model's own)",
+    )
+    add(
+        "--min-ear",
+        type=float,
+        metavar="PX",
+        help="the smallest ear (24, or 3%% of the shorter side if more)",
+    )
+    add("--mirrored", action="store_true", default=None, help="the source shows a mirror image")
+    add("--refine", action="store_true", help="give each ear a mask, its area and its tilt")
+    add("--model", metavar="FILE", help="a detector from 'eartrack train', or 'paper'")
+    add(
+        "--mask-model",
+        metavar="FILE",
+        help="a SegNet from 'eartrack train', or, for pictures, 'ped-ced'",
+    )
+    _device(parser)
+
+
+def _tracking(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("tracking").add_argument
+    add("--smoothing", type=float, metavar="AMOUNT", help="from 0 to 1 (0.5)")
+    add("--exhaustive", action="store_true", default=None, help="scan every frame in full")
+
+
+def _device(parser: ArgumentParser) -> None:
+    parser.add_argument("--device", choices=DEVICES, help="where the networks run (auto)")
+
+
+def _overwrite(parser: ArgumentParser) -> None:
+    parser.add_argument("--overwrite", action="store_true", help="replace existing outputs")
 
 
 def _count(text: str) -> int:
@@ -57,7 +216,12 @@ def _count(text: str) -> int:
     return int(text)
 
 
-def _share(text: str) -> float:
-    if not 0 <= float(text) <= 1:
-        raise ArgumentTypeError(f"must be from 0 to 1, not {text}")
-    return float(text)
+def _number(text: str, most: float, meaning: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(text) <= most:
+            return float(text)
+    raise ArgumentTypeError(f"must be {meaning}, not {text!r}")
+
+
+_share = partial(_number, most=1, meaning="from 0 to 1")
+_seconds = partial(_number, most=1e9, meaning="a number of seconds")

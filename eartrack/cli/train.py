@@ -1,31 +1,33 @@
 """`eartrack train`"""
 
 from argparse import Namespace
+from functools import partial
+from pathlib import Path
 
 import cv2
-from tqdm import tqdm
 
-from eartrack.cli.console import progress, say
-from eartrack.cli.evaluate import describe, tally_photos
-from eartrack.detection.config import ARCHITECTURES
-from eartrack.detection.detector import Detector
-from eartrack.detection.devices import choose_device
+from eartrack.cli.console import progress, progress_bar, say
+from eartrack.cli.evaluate import evaluate
+from eartrack.devices import choose_device
 from eartrack.errors import DatasetError, ModelError
 from eartrack.export.outputs import check_output, write_whole
+from eartrack.segmentation.segnet import SEGNETS
 from eartrack.settings import Settings
-from eartrack.training.corpus import Corpus
-from eartrack.training.dataset import read_photos
-from eartrack.training.trainer import Plan, Trainer
+from eartrack.training.formats import read_photos
+from eartrack.training.recipes import FINE_TUNING, SCHEDULES, prepare
+from eartrack.training.trainer import Plan
+from eartrack.weights import locate
 
 
 def run(options: Namespace) -> None:
-    checkpoint = options.out.with_name(options.out.name + ".checkpoint")
-    check_output(options.out, overwrite=options.overwrite)
+    checkpoint = Path(f"{options.out}.checkpoint")
+    inputs = [locate(options.start).path] if options.start else []
+    check_output(options.out, overwrite=options.overwrite, inputs=inputs)
     if options.resume and not checkpoint.is_file():
         raise ModelError(f"{checkpoint}: no checkpoint to resume from")
     if checkpoint.exists() and not (options.resume or options.overwrite):
         raise ModelError(f"{checkpoint}: add --resume to go on from it, or --overwrite")
-    device = choose_device(options.device)
+    device = choose_device(options.device or "auto")
     # OpenCV's own threads would only fight the trainer's over tiny windows.
     cv2.setNumThreads(1)
 
@@ -35,22 +37,36 @@ def run(options: Namespace) -> None:
         raise DatasetError("--favour must name folders that are among those trained on")
     held_out = [photo for photo in photos if photo.is_held_out(options.validation)]
     training = [photo for photo in photos if not photo.is_held_out(options.validation)]
-    say(f"Training on {len(training)} photos on {device}; {len(held_out)} are held out")
-    corpus = Corpus(progress(training, "Reading", "photo"), favoured)
-    plan = Plan(ARCHITECTURES[options.architecture], options.rounds, options.steps, options.seed)
-    trainer = Trainer(plan, corpus, device)
+    say(f"Training on {len(training)} photos, on {device}; {len(held_out)} are held out")
+    plan = _plan(options)
+    trainer = prepare(
+        plan, training, device, favoured, partial(progress, title="Reading", unit="photo")
+    )
     if options.resume:
         trainer.resume(checkpoint)
 
-    batches = 3 * plan.steps
-    done = trainer.rounds_done * batches
-    with tqdm(desc="Training", unit="batch", total=plan.rounds * batches, initial=done) as bar:
+    batches = trainer.batches_per_round
+    with progress_bar(
+        "Training", "batch", plan.rounds * batches, trainer.rounds_done * batches
+    ) as bar:
         while trainer.rounds_done < plan.rounds:
-            losses = trainer.run_round(bar.update)
+            losses = ", ".join(f"{loss:.3f}" for loss in trainer.run_round(bar.update))
             write_whole(checkpoint, trainer.checkpoint())
-            bar.set_postfix(dict(zip("LMS", losses, strict=True)))
+            say(f"Round {trainer.rounds_done} of {plan.rounds}: loss {losses}")
     write_whole(options.out, trainer.model.to_bytes())
     checkpoint.unlink()
     say(f"Wrote {options.out}")
-    if held_out:
-        print(describe(tally_photos(held_out, Detector(trainer.model, device), Settings())))
+    if held_out and plan.architecture in SEGNETS:
+        evaluate(held_out, Settings(device=device.type, masks=True, mask_model=options.out))
+    elif held_out:
+        evaluate(held_out, Settings(device=device.type, model=options.out))
+
+
+def _plan(options: Namespace) -> Plan:
+    architecture = options.architecture or (
+        options.start if options.start in SCHEDULES else "default"
+    )
+    rounds, steps = FINE_TUNING if options.start else SCHEDULES[architecture]
+    return Plan(
+        architecture, options.rounds or rounds, options.steps or steps, options.seed, options.start
+    )

@@ -1,19 +1,20 @@
 """From a picture to its ears."""
 
+import hashlib
 from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 import torch
 
-from eartrack.detection.devices import choose_device
 from eartrack.detection.ensemble import Ensemble
 from eartrack.detection.grouping import group, separately
-from eartrack.detection.model import SHIPPED, EarModel
+from eartrack.detection.model import EarModel
+from eartrack.detection.network import LEFT, RIGHT
 from eartrack.detection.octaves import Octaves
-from eartrack.errors import ModelError
-from eartrack.results import Box, Ear, Image
+from eartrack.devices import choose_device
+from eartrack.results import Box, Ear, Side
 from eartrack.settings import Settings
+from eartrack.weights import ModelFile, locate
 
 _LEAST_INSIDE = 0.3
 _SIZE_SLACK = 0.7
@@ -25,16 +26,17 @@ class Detector:
 
     def __init__(self, model: EarModel, device: torch.device) -> None:
         self.device = device
+        self.model_hash = hashlib.sha256(model.to_bytes()).hexdigest()
         self._ensemble = Ensemble(model, device)
 
     def threshold(self, settings: Settings) -> float:
         own = self._ensemble.config.threshold
         return own if settings.threshold is None else settings.threshold
 
-    def detect(self, image: Image, settings: Settings) -> list[Ear]:
+    def detect(self, picture: Octaves, settings: Settings) -> list[Ear]:
         """The ears that reach the threshold, best first."""
         threshold = self.threshold(settings)
-        return [ear for ear in self.scan(Octaves(image), settings) if ear.strength >= threshold]
+        return [ear for ear in self.scan(picture, settings) if ear.strength >= threshold]
 
     def scan(self, picture: Octaves, settings: Settings) -> list[Ear]:
         """Every group of windows in the whole picture, however weak, best first."""
@@ -48,6 +50,13 @@ class Detector:
             return []
         boxes = np.array([(*box.centre, box.width, box.height) for box in near])
         return _as_reported(separately(self._ensemble.follow(picture, boxes)), picture, settings)
+
+    def side_at(self, picture: Octaves, box: Box, settings: Settings) -> Side:
+        """The likelier side of an ear that something else has found."""
+        medium = self._ensemble.medium
+        window = picture.windows(np.array([(*box.centre, box.width, box.height)]), medium.config)
+        outputs = medium.shared_maps(window)[0, 0, 0]
+        return Side.LEFT if (outputs[LEFT] > outputs[RIGHT]) != settings.mirrored else Side.RIGHT
 
 
 def _as_reported(ears: list[Ear], picture: Octaves, settings: Settings) -> list[Ear]:
@@ -64,12 +73,9 @@ def _as_reported(ears: list[Ear], picture: Octaves, settings: Settings) -> list[
 
 def load_detector(settings: Settings) -> Detector:
     """The detector for these settings. It is read again only if its file has changed."""
-    path = Path(settings.model or SHIPPED)
-    if not path.is_file():
-        raise ModelError(f"{path}: no such model file")
-    return _load(path.absolute(), path.stat().st_mtime_ns, settings.device)
+    return _load(locate(settings.model or "detector"), settings.device)
 
 
 @lru_cache(maxsize=4)
-def _load(path: Path, _modified: int, device: str) -> Detector:
-    return Detector(EarModel.load(path), choose_device(device))
+def _load(file: ModelFile, device: str) -> Detector:
+    return Detector(EarModel.load(file.path), choose_device(device))

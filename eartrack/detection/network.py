@@ -1,6 +1,5 @@
 """The one network class behind S, M and L."""
 
-import copy
 from typing import Self
 
 import numpy as np
@@ -8,10 +7,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from eartrack.detection.config import CONTRAST_KERNEL, NetworkConfig
 from eartrack.results import Floats, Image
+from eartrack.weights import fold_batch_norm
 
 LEFT, RIGHT, BACKGROUND = range(3)
 CLASSES = 3
@@ -78,16 +77,8 @@ class EarNetwork(nn.Module):
         return np.hstack([boxes[:, :2] + terms[:, :2] * sizes, np.exp(terms[:, 2:]) * sizes])
 
     def folded(self) -> Self:
-        """A faster copy for inference, with batch normalisation folded into the convolutions."""
-        network = copy.deepcopy(self).eval()
-        layers: list[nn.Module] = []
-        for layer in network.body:
-            if isinstance(layer, nn.BatchNorm2d) and isinstance(layers[-1], nn.Conv2d):
-                layers[-1] = fuse_conv_bn_eval(layers[-1], layer)
-            else:
-                layers.append(layer)
-        network.body = nn.Sequential(*layers)
-        return network.requires_grad_(False)
+        """A faster copy for inference."""
+        return fold_batch_norm(self)
 
 
 def _normalise_contrast(pixels: Tensor) -> Tensor:

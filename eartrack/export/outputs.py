@@ -28,6 +28,29 @@ def check_output(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) ->
         tempfile.TemporaryFile(dir=path.parent).close()
 
 
+def check_output_folder(folder: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
+    """The same for a folder of files whose names are not yet known."""
+    with naming_faults(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+        # Numbered pictures could be replaced by the numbered pictures made from them.
+        if any(
+            p.suffix.lower() == ".png" and p.resolve().is_relative_to(folder.resolve())
+            for p in inputs
+        ):
+            raise OutputError(f"{folder}: holds the input; name another folder")
+        if not overwrite and any(folder.rglob("*.png*")):
+            raise OutputError(f"{folder}: already holds pictures; add --overwrite to replace them")
+
+
+def check_distinct(paths: Iterable[Path]) -> None:
+    seen = set()
+    for path in paths:
+        if (place := os.path.realpath(path)) in seen or not path.name:
+            raise OutputError(f"{path}: each output needs a name of its own")
+        seen.add(place)
+
+
 @contextmanager
 def naming_faults(path: Path) -> Iterator[None]:
     try:
@@ -43,14 +66,17 @@ def start_partial(path: Path) -> Path:
     return partial
 
 
-def finish_partial(path: Path) -> None:
+def finish_partial(path: Path, *, durable: bool = True) -> None:
+    """`durable` waits for the disk, so that even a power cut leaves no cut-off file."""
     partial = partial_path(path)
-    with partial.open("r+b") as file:
-        os.fsync(file.fileno())
+    if durable:
+        with partial.open("r+b") as file:
+            os.fsync(file.fileno())
     partial.replace(path)
 
 
-def write_whole(path: Path, content: bytes) -> None:
+def write_whole(path: Path, content: bytes, *, durable: bool = True) -> None:
     with naming_faults(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
         start_partial(path).write_bytes(content)
-        finish_partial(path)
+        finish_partial(path, durable=durable)

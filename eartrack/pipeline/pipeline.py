@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple, Self
 
 from eartrack.detection.detector import load_detector
-from eartrack.errors import SourceError
+from eartrack.errors import SettingsError, SourceError
 from eartrack.pipeline.handoff import Handoff
 from eartrack.pipeline.scanner import Scanned, Scanner
 from eartrack.results import Box, FrameResult
+from eartrack.segmentation.segmenter import load_segmenter
+from eartrack.segmentation.shape import MaskSteadier
 from eartrack.settings import Settings
 from eartrack.sources.base import Frame, Source
 from eartrack.tracking.tracker import FileTracker, LiveTracker
@@ -39,6 +41,8 @@ class Pipeline:
         """May be replaced while it runs; only the model and the device stay."""
         try:
             self.detector = load_detector(settings)
+            if settings.masks and not load_segmenter(settings).config.crop:
+                raise SettingsError("a whole-picture SegNet is for still pictures only")
         except BaseException:
             source.close()
             raise
@@ -89,12 +93,20 @@ class Pipeline:
         bounds = Box(0.0, 0.0, self.source.width, self.source.height)
         tracker = LiveTracker(bounds) if live else FileTracker(bounds)
 
+        steadier = MaskSteadier()
+
         def track(batch: list[Scanned]) -> Iterator[Analysed]:
-            threshold, smoothing = self.detector.threshold(self.settings), self.settings.smoothing
+            settings = self.settings
+            threshold = self.detector.threshold(settings)
             for scanned in batch:
-                detected = scanned.frame.result(tuple(scanned.ears))
-                for result in tracker.update(detected, threshold, smoothing, cut=scanned.cut):
-                    yield Analysed(result, scanned.frame if live else None)
+                ears = scanned.ears
+                if settings.masks:
+                    ears = load_segmenter(settings).refine(scanned.picture, ears, settings)
+                detected = scanned.frame.result(tuple(ears))
+                for result in tracker.update(
+                    detected, threshold, settings.smoothing, cut=scanned.cut
+                ):
+                    yield Analysed(steadier.update(result), scanned.frame if live else None)
 
         fault = None
         try:
@@ -106,7 +118,7 @@ class Pipeline:
         except SourceError as error:
             fault = error
         yield from track(scanner.finish(self.settings))
-        yield from map(Analysed, tracker.finish())
+        yield from (Analysed(steadier.update(result)) for result in tracker.finish())
         if fault:
             raise fault
 

@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Self
+from pathlib import Path
+from typing import NamedTuple, Self
 
 from eartrack.errors import SourceError
 from eartrack.results import Ear, FrameResult, Image
@@ -28,6 +29,19 @@ class Frame:
         return FrameResult(self.index, self.time_s, ears, skipped, self.wall_time)
 
 
+class Span(NamedTuple):
+    """A part of a source, from `start_s` up to but not including `end_s`."""
+
+    start_s: float = 0.0
+    end_s: float | None = None
+
+    def is_over(self, time_s: float) -> bool:
+        return self.end_s is not None and time_s >= self.end_s
+
+
+WHOLE = Span()
+
+
 class Source(ABC):
     """Opens when it is made, and raises `SourceError` if it can't."""
 
@@ -37,6 +51,9 @@ class Source(ABC):
     height: int
     rate: float
     """Nominal frames per second."""
+    path: Path | None = None
+    """The file, if it is one."""
+    span: Span = WHOLE
     duration_s: float | None = None
     live: bool = False
     """Frames arrive in their own time, and don't wait to be read."""

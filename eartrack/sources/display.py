@@ -31,7 +31,7 @@ class Display:
         converted = self._reformatter.reformat(
             frame, self._square_width(frame), frame.height, "bgr24", threads=1
         )
-        image = np.require(converted.to_ndarray(), np.uint8, "CW")
+        image = np.require(converted.to_ndarray(), np.uint8, ("C", "W"))
         if frame.interlaced_frame and frame.height > 2:
             # One field alone has no combing, and needs no other frame, so seeking gives the same.
             image[1:-1:2] = cv2.addWeighted(image[:-2:2], 0.5, image[2::2], 0.5, 0)

@@ -1,7 +1,8 @@
 """Finding the files that a user means."""
 
+import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from eartrack.errors import SourceError
@@ -34,12 +35,45 @@ def require_content(path: Path) -> None:
         raise SourceError(f"{path}: the file is empty")
 
 
-def list_folder(folder: Path, suffixes: Collection[str]) -> tuple[list[Path], int]:
-    """The files of these kinds at or below a folder, and how many others it holds."""
-    files = sorted(path for path in folder.rglob("*") if path.is_file())
-    # Hidden files include the "._name.jpg" stubs that macOS leaves on other disks.
-    wanted = [f for f in files if f.suffix.lower() in suffixes and not f.name.startswith(".")]
-    return wanted, len(files) - len(wanted)
+def files_below(folder: Path, suffixes: Collection[str] | None = None) -> list[Path]:
+    """Of these kinds, or all. Hidden ones, like the "._name" stubs from macOS, are of no kind."""
+    return [
+        file
+        for file in sorted(folder.rglob("*"))
+        if file.is_file()
+        and (suffixes is None or (file.suffix.lower() in suffixes and file.name[0] != "."))
+    ]
+
+
+def gather(
+    named: Sequence[Path], suffixes: Collection[str], outputs: Collection[Path] = ()
+) -> tuple[dict[Path, Path], int]:
+    """The named files and those in the named folders, and how many strays the folders hold.
+
+    Each file maps to a relative name that no other has. Folders in `outputs` are not searched.
+    """
+    found: dict[Path, Path] = {}
+    strays = 0
+    for path in named:
+        if not (path.exists() or is_sequence(path)):
+            raise SourceError(f"{path}: no such file or folder")
+        files = [path]
+        if path.is_dir():
+            files = files_below(path, suffixes)
+            strays += len(files_below(path)) - len(files)
+            for output in (o.resolve() for o in outputs if path.resolve() in o.resolve().parents):
+                files = [file for file in files if not file.resolve().is_relative_to(output)]
+        if not files:
+            kind = "pictures" if suffixes is PICTURE_SUFFIXES else "videos"
+            raise SourceError(f"{path}: no {kind} in this folder")
+        found |= {_absolute(file): file for file in files}
+    top = os.path.commonpath([_absolute(path if path.is_dir() else path.parent) for path in named])
+    return {file: place.relative_to(top) for place, file in found.items()}, strays
+
+
+def _absolute(path: Path) -> Path:
+    """Without "..", but keeping the names of links."""
+    return Path(os.path.normpath(path.absolute()))
 
 
 def is_sequence(path: Path) -> bool:

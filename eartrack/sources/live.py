@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 
 from eartrack.errors import SourceError
-from eartrack.sources.base import Frame, Source
+from eartrack.sources.base import Frame, Source, Span
 from eartrack.sources.display import fit
 
 PATIENCE_S = 30.0
@@ -18,7 +18,7 @@ class LiveSource(Source):
 
     live = True
 
-    def __init__(self, connected: Source, connect: Callable[[], Source]) -> None:
+    def __init__(self, connected: Source, connect: Callable[[], Source], span: Span) -> None:
         self.name, self.rate = connected.name, connected.rate
         self.width, self.height = connected.width, connected.height
         self.patience_s = PATIENCE_S
@@ -26,6 +26,7 @@ class LiveSource(Source):
         self.on_lost: Callable[[SourceError], object] = lambda error: None
         self._source = connected
         self._connect = connect
+        self.span = span
         self._interrupted = threading.Event()
 
     def frames(self) -> Iterator[Frame]:
@@ -40,7 +41,10 @@ class LiveSource(Source):
                         origin = frame.time_s - time_s - pause
                     time_s, captured_at = round(frame.time_s - origin, 6), now
                     image = fit(frame.image, self.width, self.height)
-                    yield Frame(index, time_s, image, datetime.now(UTC), now)
+                    if self.span.is_over(time_s):
+                        return
+                    if time_s >= self.span.start_s:
+                        yield Frame(index, time_s, image, datetime.now(UTC), now)
                     index += 1
                 raise SourceError(f"{self.name}: the stream ended")
             except SourceError as loss:

@@ -1,10 +1,9 @@
 """From what a user typed to an open source."""
 
 import os
-from functools import partial
 from pathlib import Path
 
-from eartrack.sources.base import Source
+from eartrack.sources.base import WHOLE, Source, Span
 from eartrack.sources.camera import Camera, CameraMode
 from eartrack.sources.live import LiveSource
 from eartrack.sources.urls import is_url
@@ -22,9 +21,9 @@ def parse_address(source: str | int | os.PathLike[str] | CameraMode) -> Address:
     return source if isinstance(source, str) and is_url(source) else Path(source)
 
 
-def open_source(address: Address) -> Source:
-    connect = (
-        partial(Camera, address) if isinstance(address, CameraMode) else partial(Video, address)
-    )
+def open_source(address: Address, span: Span = WHOLE) -> Source:
+    def connect() -> Source:
+        return Camera(address) if isinstance(address, CameraMode) else Video(address, span)
+
     source = connect()
-    return LiveSource(source, connect) if source.live else source
+    return LiveSource(source, connect, span) if source.live else source

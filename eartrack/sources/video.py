@@ -4,16 +4,19 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+from typing import TypeAlias
 
 import av
 from av.container import InputContainer
 
 from eartrack.errors import DamagedVideoError, SourceError
-from eartrack.sources.base import MAX_PIXELS, Frame, Source, check_size
+from eartrack.sources.base import MAX_PIXELS, WHOLE, Frame, Source, Span, check_size
 from eartrack.sources.clock import Clock
 from eartrack.sources.display import Display
 from eartrack.sources.files import is_sequence, require_content
 from eartrack.sources.urls import without_secrets
+
+Packet: TypeAlias = "av.Packet[av.VideoStream]"
 
 TIMEOUT_S = 5.0
 # FFmpeg would gladly render a text file as a video.
@@ -48,9 +51,11 @@ def open_container(address: Path | str) -> InputContainer:
 
 
 class Video(Source):
-    def __init__(self, address: Path | str, name: str | None = None) -> None:
+    def __init__(self, address: Path | str, span: Span = WHOLE) -> None:
+        self.span = span
         self.address = address
-        self.name = name or without_secrets(str(address))
+        self.path = address if isinstance(address, Path) else None
+        self.name = without_secrets(str(address))
         self.container = open_container(address)
         try:
             self._start()
@@ -88,10 +93,11 @@ class Video(Source):
         check_size(self.name, self.width, self.height)
 
     def frames(self) -> Iterator[Frame]:
-        for index, (time_s, decoded) in enumerate(self.timed()):
+        # Frames before the span are decoded too, since only that gives the later ones' numbers.
+        for index, time_s, decoded in self.timed(WHOLE if self.live else self.span):
             yield Frame(index, time_s, self.display.show(decoded))
 
-    def timed(self) -> Iterator[tuple[float, av.VideoFrame]]:
+    def timed(self, span: Span = WHOLE) -> Iterator[tuple[int, float, av.VideoFrame]]:
         """Every frame that can be decoded, not yet converted; then any damage is raised."""
         clock = Clock(self.rate, self.time_base)
         damage: list[tuple[int, float]] = []
@@ -99,20 +105,26 @@ class Video(Source):
         self._failed = False
         for index, decoded in enumerate(chain([self.first], self._decoded)):
             time_s = clock.tick(decoded)
-            if (self._failed or decoded.is_corrupt) and not self.live:
-                damage.append((index, time_s))
-            self._failed = False
-            yield time_s, decoded
+            failed, self._failed = self._failed or decoded.is_corrupt, False
+            if span.is_over(time_s):
+                self._raise(_describe(damage))
+                return
+            if time_s >= span.start_s:
+                if failed and not self.live:
+                    damage.append((index, time_s))
+                yield index, time_s, decoded
+        if time_s < span.start_s:
+            raise SourceError(f"{self.name}: ends at {time_s:.2f} s, before the start asked for")
         self._report(damage, index, time_s, time_s + decoded.duration * self.time_base)
 
-    def packets(self) -> Iterator["av.Packet[av.VideoStream]"]:
+    def packets(self) -> Iterator[Packet]:
         try:
             yield from (packet for packet in self.container.demux(self.stream) if packet.size)
         # PyAV raises IndexError when a stream appears that the header didn't list.
         except (av.FFmpegError, IndexError):
             self._failed = True
 
-    def decode(self, packets: Iterable["av.Packet[av.VideoStream]"]) -> Iterator[av.VideoFrame]:
+    def decode(self, packets: Iterable[Packet]) -> Iterator[av.VideoFrame]:
         for packet in chain(packets, [None]):
             try:
                 yield from self.stream.codec_context.decode(packet)
@@ -137,17 +149,22 @@ class Video(Source):
         self, damage: list[tuple[int, float]], last: int, last_s: float, end_s: float
     ) -> None:
         stated = None if self.container.format.name in _NO_STATED_DURATION else self.duration_s
-        faults = []
         if stated is None:
             # A recording that just stops has its last packet cut, and frames that refer to it.
             damage = [(index, time_s) for index, time_s in damage if index < last - 4]
         elif self._failed:
             damage.append((last, last_s))
-        if damage:
-            places = ", ".join(f"frame {index} ({time_s:.2f} s)" for index, time_s in damage[:3])
-            more = f" and {len(damage) - 3} more" if len(damage) > 3 else ""
-            faults.append(f"decoding failed near {places}{more}")
+        faults = _describe(damage)
         if stated and stated - end_s > max(0.5, 3 / self.rate):
             faults.append(f"it ends at {end_s:.2f} s of a stated {stated:.2f} s")
+        self._raise(faults)
+
+    def _raise(self, faults: list[str]) -> None:
         if faults:
             raise DamagedVideoError(f"{self.name}: damaged: {'; '.join(faults)}")
+
+
+def _describe(damage: list[tuple[int, float]]) -> list[str]:
+    places = ", ".join(f"frame {index} ({time_s:.2f} s)" for index, time_s in damage[:3])
+    more = f" and {len(damage) - 3} more" if len(damage) > 3 else ""
+    return [f"decoding failed near {places}{more}"] if damage else []

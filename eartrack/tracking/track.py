@@ -1,7 +1,7 @@
 """The life of one ear, from its first detection until it is forgotten."""
 
 from collections import deque
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from eartrack.results import Ear, Side
 from eartrack.tracking.motion import Motion
@@ -14,7 +14,8 @@ _TENTATIVE_MEMORY_S = 0.2
 _DISSENT_S = 0.5
 
 
-class Sighting(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Sighting:
     index: int
     time_s: float
     ear: Ear

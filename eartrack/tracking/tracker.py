@@ -83,7 +83,14 @@ class Tracker(ABC):
         box = box.within(self._bounds)
         if detection is None:
             return Ear(box, track.side, None, track.number, State.PREDICTED)
-        return Ear(box, track.side, detection.score, track.number, raw_box=detection.box)
+        return Ear(
+            box,
+            track.side,
+            detection.score,
+            track.number,
+            raw_box=detection.box,
+            mask=detection.mask,
+        )
 
 
 class LiveTracker(Tracker):

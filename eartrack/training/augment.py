@@ -27,13 +27,14 @@ def random_light(random: Random) -> Floats:
     cast = random.choice((0.03, 0.08, 0.18)) if saturation else 0.0
     gains = np.array([[gain * math.exp(random.gauss(0, cast))] for _ in range(3)])
     haze = random.uniform(-20, 25) * gain + random.random() ** 2 * max(1 - gain, 0) * 110
-    matrix: Floats = gains * (saturation * _KEEP_COLOUR + (1 - saturation) * _TO_GREY)
-    return matrix + haze * _OFFSET
+    colour = saturation * _KEEP_COLOUR + (1 - saturation) * _TO_GREY
+    matrix: Floats = gains * colour + haze * _OFFSET
+    return matrix
 
 
 def degrade(window: Image, ear_px: float, random: Random) -> None:
     """Apply a poor camera's faults, in place and in proportion to the ear's size."""
-    side = len(window)
+    height, width = window.shape[:2]
     if random.random() < 0.4:
         cv2.LUT(window, random.choice(_CURVES), window)
     if random.random() < 0.12:
@@ -41,18 +42,19 @@ def degrade(window: Image, ear_px: float, random: Random) -> None:
         cv2.filter2D(window, -1, streak, window)
     captured = window
     if random.random() < 0.3:
-        shrunk = round(side * min(random.uniform(13, 32) / ear_px, 0.9))
-        captured = np.asarray(cv2.resize(window, (shrunk, shrunk)), np.uint8)
+        scale = min(random.uniform(13, 32) / ear_px, 0.9)
+        shrunk = round(width * scale), round(height * scale)
+        captured = np.asarray(cv2.resize(window, shrunk), np.uint8)
     if random.random() < 0.25:
         noise = _noise(random.choice((2, 4, 7, 11)))
         top, left = random.randrange(128), random.randrange(128)
-        patch = noise[top : top + len(captured), left : left + len(captured)]
+        patch = noise[top : top + captured.shape[0], left : left + captured.shape[1]]
         cv2.add(captured, patch, captured, dtype=cv2.CV_8U)
     if random.random() < 0.12:
         _, jpeg = cv2.imencode(".jpg", captured, (cv2.IMWRITE_JPEG_QUALITY, random.randint(15, 70)))
         captured = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR), np.uint8)
     if captured is not window:
-        cv2.resize(captured, (side, side), window)
+        cv2.resize(captured, (width, height), window)
 
 
 def cover(window: Image, ear_px: float, clutter: Image, random: Random) -> None:

@@ -1,17 +1,16 @@
-"""COCO-format folders of labelled photos."""
+"""Labelled photos, whatever format they came in."""
 
+import re
 import zlib
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from eartrack.errors import DatasetError
 from eartrack.results import Box, Side
-
-ANNOTATIONS = "annotations.json"
-_SIDES = {"left_ear": Side.LEFT, "right_ear": Side.RIGHT, "ear": None}
+from eartrack.sources.stills import read_image
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,73 +30,38 @@ class Photo:
     subject: str
     """Photos of one subject stay on one side of the validation split."""
 
+    mask: Path | None = None
+    """A picture of the same size that is not 0 on ears."""
+
     def is_held_out(self, share: float) -> bool:
         """Whether it is in the validation split, which depends on no seed and no other photo."""
         return zlib.crc32(self.subject.encode()) % 1000 < share * 1000
 
 
-class _CocoImage(msgspec.Struct):
-    id: int | str
-    file_name: str
-    person: int | str | None = None
+def side_named(name: str, where: object) -> Side | None:
+    """The side of a class called "left_ear", "Right ear", "ear-left", "ears" and so on."""
+    words = re.findall(r"left|right|ears?|[a-z]+", name.lower())
+    sides = [Side(word) for word in words if word in tuple(Side)]
+    if not words or len(sides) > 1 or not set(words) <= {*Side, "ear", "ears"}:
+        raise DatasetError(f"{where} has the class {name!r}; use left_ear, right_ear or ear")
+    return sides[0] if sides else None
 
 
-class _CocoAnnotation(msgspec.Struct):
-    image_id: int | str
-    category_id: int
-    bbox: tuple[float, float, float, float]
-    iscrowd: int | bool = 0
+def subject_of(name: str) -> str:
+    """Roboflow's altered copies of one photo share what comes before ".rf." in their names."""
+    return name.split(".rf.")[0]
 
 
-class _CocoCategory(msgspec.Struct):
-    id: int
-    name: str
-
-
-class _Coco(msgspec.Struct):
-    images: list[_CocoImage]
-    annotations: list[_CocoAnnotation]
-    categories: list[_CocoCategory]
-
-
-def read_photos(folders: Iterable[Path]) -> list[Photo]:
-    """The photos of every labelled set at or below these folders."""
-    files: list[Path] = []
-    for folder in folders:
-        found = sorted(folder.resolve().rglob(ANNOTATIONS))
-        if not found:
-            raise DatasetError(f"{folder}: no {ANNOTATIONS} in or below this folder")
-        files += found
-    return [photo for file in dict.fromkeys(files) for photo in _read_coco(file)]
-
-
-def _read_coco(file: Path) -> list[Photo]:
+def read_text(file: Path) -> str:
     try:
-        coco = msgspec.json.decode(file.read_text("utf-8-sig"), type=_Coco, strict=False)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise DatasetError(f"{file}: not COCO JSON in UTF-8: {error}") from error
-    names = {category.id: category.name for category in coco.categories}
-    labels: dict[int | str, list[Label]] = {image.id: [] for image in coco.images}
-    if len(labels) < len(coco.images):
-        raise DatasetError(f"{file}: two images have the same id")
-    for index, annotation in enumerate(coco.annotations):
-        where = f"{file}: annotations[{index}]"
-        name = names.get(annotation.category_id, f"number {annotation.category_id}")
-        kind = "_".join(name.lower().replace("-", " ").split())
-        box = Box(*annotation.bbox)
-        if kind not in _SIDES:
-            raise DatasetError(f"{where} has category {name!r}; use {', '.join(_SIDES)}")
-        if annotation.image_id not in labels:
-            raise DatasetError(f"{where} is for image {annotation.image_id}, which is not listed")
-        if not (box.width > 0 and box.height > 0):
-            raise DatasetError(f"{where} has a box with no area")
-        labels[annotation.image_id].append(Label(box, _SIDES[kind], bool(annotation.iscrowd)))
+        return file.read_text("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise DatasetError(f"{file}: is not UTF-8 text; save it as that") from error
 
-    photos = []
-    for image in coco.images:
-        path = file.parent / image.file_name
-        if not path.is_file():
-            raise DatasetError(f"{file}: lists {image.file_name}, which is missing")
-        subject = image.file_name if image.person is None else f"person {image.person}"
-        photos.append(Photo(path, file.parent, tuple(labels[image.id]), subject))
-    return photos
+
+def read_mask(photo: Photo, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    assert photo.mask
+    mask = read_image(photo.mask)
+    if mask.shape[:2] != shape[:2]:
+        raise DatasetError(f"{photo.mask}: is not the same size as {photo.path.name}")
+    return np.asarray(mask.any(axis=2))

@@ -106,12 +106,16 @@ class Sampler:
                 rows = range(len(self._cumulative_weights))
                 row = random.choices(rows, cum_weights=self._cumulative_weights)[0]
                 spot, mined_light = self._false_alarms.spot(row)
-                spot = spot.moved(*(random.gauss(0, 0.05) for _ in "xy"), random.uniform(0.9, 1.1))
+                spot = spot.moved(
+                    random.gauss(0, 0.05), random.gauss(0, 0.05), random.uniform(0.9, 1.1)
+                )
                 light = mined_light if random.random() < 0.5 else light
             elif kind < 0.82:
                 photo, label = random.choice(self._corpus.ears)
                 spot = Spot(photo, *label.box.centre, label.box.size, *self._pose())
-                spot = spot.moved(*(random.gauss(0, 1) for _ in "xy"), 3 ** random.uniform(-1, 1))
+                spot = spot.moved(
+                    random.gauss(0, 1), random.gauss(0, 1), 3 ** random.uniform(-1, 1)
+                )
             else:
                 spot = self._anywhere()
             if self._corpus.is_background(spot):

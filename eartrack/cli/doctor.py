@@ -1,0 +1,45 @@
+"""`eartrack doctor`"""
+
+import platform
+from argparse import Namespace
+from importlib.metadata import version
+
+import av
+import cv2
+import torch
+
+from eartrack.cli.gui import window_problem
+from eartrack.detection.detector import load_detector
+from eartrack.devices import available_devices
+from eartrack.segmentation.segmenter import load_segmenter
+from eartrack.segmentation.segnet import SEGNETS
+from eartrack.settings import Settings
+from eartrack.sources.camera import list_cameras
+from eartrack.weights import SHIPPED
+
+
+def run(_: Namespace) -> None:
+    cameras = ", ".join(f"{number} ({name})" for number, name in list_cameras().items())
+    report = {
+        "eartrack": version("eartrack"),
+        "Python": f"{platform.python_version()} on {platform.platform()}",
+        "torch": torch.__version__,
+        "OpenCV": cv2.__version__,
+        "PyAV": av.__version__,
+        "PySide6": version("PySide6-Essentials"),
+        "devices": ", ".join(available_devices()),
+        "cameras": cameras or "none",
+        "window": window_problem() or "can open",
+    } | {f"model {name}": _describe(name) for name in SHIPPED}
+    for name, finding in report.items():
+        print(f"{name:16}{finding}")
+
+
+def _describe(model: str) -> str:
+    masks = model in SEGNETS
+    loaded = (
+        load_segmenter(Settings(mask_model=model))
+        if masks
+        else load_detector(Settings(model=model))
+    )
+    return f"loads; hash {loaded.model_hash[:12]}"

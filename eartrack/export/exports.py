@@ -1,0 +1,120 @@
+"""The set of files that one run writes, the same from the window and the command line."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import av
+import msgspec
+
+from eartrack.export.annotated import AnnotatedVideoSink
+from eartrack.export.csv_sink import CsvSink
+from eartrack.export.outputs import check_distinct, check_output, check_output_folder
+from eartrack.export.pictures import CropSink, MaskSink
+from eartrack.export.provenance import SourceFacts, read_provenance, sidecar_path
+from eartrack.export.sink import Sink
+from eartrack.export.standard import CocoSink, JsonLinesSink, MotSink
+from eartrack.export.summary import SummarySink
+from eartrack.results import FrameResult, Image
+from eartrack.sources.video import Video
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outputs:
+    csv: Path | None = None
+    summary: Path | None = None
+    coco: Path | None = None
+    mot: Path | None = None
+    video: Path | None = None
+    crops: Path | None = None
+    masks: Path | None = None
+    jsonl: bool = False
+    sharpest: bool = False
+    trails: bool = False
+
+    @property
+    def files(self) -> list[Path]:
+        return [path for path in (self.csv, self.summary, self.coco, self.mot, self.video) if path]
+
+    @property
+    def folders(self) -> list[Path]:
+        return [path for path in (self.crops, self.masks) if path]
+
+    def check(self, *, overwrite: bool, inputs: Sequence[Path]) -> None:
+        """Raise now whatever would stop these from being written."""
+        sidecars = [sidecar_path(self.csv)] if self.csv else []
+        check_distinct(self.files + self.folders + sidecars)
+        for path in self.files:
+            check_output(path, overwrite=overwrite, inputs=inputs)
+        for sidecar in sidecars:
+            # A record whose CSV has gone describes nothing, so it is not worth a refusal.
+            ours = not sidecar.exists() or read_provenance(sidecar) is not None
+            check_output(sidecar, overwrite=overwrite or ours, inputs=inputs)
+        for folder in self.folders:
+            check_output_folder(folder, overwrite=overwrite, inputs=inputs)
+
+
+class Exports:
+    """Feeds every sink. Leaving it without `finish` leaves only `.partial` files."""
+
+    def __init__(self, outputs: Outputs, video_file: Path | None = None) -> None:
+        """`video_file` is the source, if it is one file: it supplies pictures and sound."""
+        self._video_file = video_file
+        self._pictures: Iterator[tuple[int, float, av.VideoFrame]] | None = None
+        with ExitStack() as held:
+            self._sinks = [
+                held.enter_context(closing(sink)) for sink in _sinks(outputs, video_file)
+            ]
+            self._held = held.pop_all()
+
+    def begin(self, source: SourceFacts) -> None:
+        for sink in self._sinks:
+            sink.begin(source)
+        if self._video_file and any(sink.needs_pictures for sink in self._sinks):
+            # Decoding a second time is cheaper than holding all that the tracker looks ahead over.
+            self._video = self._held.enter_context(Video(self._video_file))
+            self._pictures = self._video.timed()
+
+    def write(self, result: FrameResult, image: Image | None = None) -> None:
+        if self._pictures:
+            decoded = next((f for index, _, f in self._pictures if index == result.index), None)
+            image = self._video.display.show(decoded) if decoded else None
+        for sink in self._sinks:
+            sink.write(result, image)
+
+    def note_damage(self, damage: str) -> None:
+        for sink in self._sinks:
+            if isinstance(sink, CsvSink):
+                sink.sources[-1] = msgspec.structs.replace(sink.source, damage=damage)
+
+    def finish(self) -> None:
+        for sink in self._sinks:
+            sink.finish()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._held.close()
+
+
+def _sinks(outputs: Outputs, video_file: Path | None) -> Iterator[Sink]:
+    if outputs.jsonl:
+        yield JsonLinesSink()
+    if outputs.video:
+        yield AnnotatedVideoSink(outputs.video, video_file, trails=outputs.trails)
+    if outputs.crops:
+        yield CropSink(outputs.crops, sharpest_only=outputs.sharpest)
+    if outputs.masks:
+        yield MaskSink(outputs.masks)
+    # The CSV comes last: once it is finished, so is everything else.
+    for path, kind in (
+        (outputs.summary, SummarySink),
+        (outputs.coco, CocoSink),
+        (outputs.mot, MotSink),
+        (outputs.csv, CsvSink),
+    ):
+        if path:
+            yield kind(path)

@@ -1,0 +1,78 @@
+"""H.264 in MP4, as browsers play it."""
+
+from contextlib import suppress
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+
+from eartrack.export.outputs import finish_partial, naming_faults, start_partial
+from eartrack.results import Image
+
+TICKS_PER_S = 90_000
+_LEAST_TICKS = 10
+_SMPTE170M = 6
+
+
+class VideoWriter:
+    def __init__(
+        self, path: Path, width: int, height: int, rate: float, *, live: bool = False
+    ) -> None:
+        """A live one is quick to encode, and plays even if the program is killed."""
+        self.path = path
+        fragments = {"movflags": "frag_keyframe+empty_moov+default_base_moof", "flush_packets": "1"}
+        with naming_faults(path):
+            self.container = av.open(
+                str(start_partial(path).absolute()),
+                "w",
+                "mp4",
+                container_options=fragments if live else {"movflags": "+faststart"},
+            )
+        quick = {"preset": "ultrafast", "tune": "zerolatency", "threads": "1"}
+        self._stream = self.container.add_stream(
+            "libx264",
+            Fraction(rate).limit_denominator(1001),
+            {"crf": "20", "g": str(max(round(rate), 1))}
+            | (quick if live else {"preset": "veryfast"}),
+        )
+        # 4:2:0 needs even sides. Padding, unlike scaling, leaves every coordinate true.
+        self._padding = (height % 2, width % 2)
+        self._stream.width, self._stream.height = width + width % 2, height + height % 2
+        self._stream.codec_context.colorspace = _SMPTE170M
+        self._stream.thread_type = "AUTO"
+        self._stream.time_base = self._stream.codec_context.time_base = Fraction(1, TICKS_PER_S)
+        self._frame_ticks = round(TICKS_PER_S / rate)
+        self._ticks = -_LEAST_TICKS
+
+    def write(self, image: Image, time_s: float) -> float:
+        """Add a frame, and return its time as a reader of the file will find it."""
+        below, beside = self._padding
+        padded = (
+            cv2.copyMakeBorder(image, 0, below, 0, beside, cv2.BORDER_REPLICATE)
+            if below or beside
+            else image
+        )
+        planes = cv2.cvtColor(padded, cv2.COLOR_BGR2YUV_I420)
+        frame = av.VideoFrame.from_ndarray(planes, "yuv420p")  # type: ignore[arg-type]
+        self._ticks = max(round(time_s * TICKS_PER_S), self._ticks + _LEAST_TICKS)
+        frame.pts, frame.time_base = self._ticks, Fraction(1, TICKS_PER_S)
+        self._encode(frame)
+        return round(self._ticks * (1 / TICKS_PER_S), 6)
+
+    def finish(self) -> None:
+        self._encode(None)
+        with naming_faults(self.path):
+            self.container.close()
+            finish_partial(self.path)
+
+    def close(self) -> None:
+        with suppress(av.FFmpegError):
+            self.container.close()
+
+    def _encode(self, frame: av.VideoFrame | None) -> None:
+        with naming_faults(self.path):
+            for packet in self._stream.encode(frame):
+                # Without a length, the last frame falls outside the file's duration and is lost.
+                packet.duration = self._frame_ticks
+                self.container.mux(packet)

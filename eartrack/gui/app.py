@@ -1,0 +1,54 @@
+"""Starting and ending the desktop application."""
+
+import gc
+import signal
+import sys
+from collections.abc import Callable
+
+from PySide6.QtCore import QSettings, QTimer
+from PySide6.QtWidgets import QApplication
+
+from eartrack.gui.preferences import Preferences
+from eartrack.gui.window import MainWindow
+from eartrack.settings import Settings
+from eartrack.sources.opening import parse_address
+
+
+def make_window(
+    store: QSettings, adjust: Callable[[Settings], Settings] = lambda s: s
+) -> MainWindow:
+    QApplication.setStyle("Fusion")
+    # Painting would otherwise wait 5 ms for the interpreter each time that a worker has it.
+    sys.setswitchinterval(0.001)
+    preferences = Preferences(store)
+    preferences.settings = adjust(preferences.settings)
+    window = MainWindow(preferences)
+    window.show()
+    return window
+
+
+def run_app(adjust: Callable[[Settings], Settings], source: str | None, *, demo: bool) -> int:
+    """`adjust` lays the command line's settings over the remembered ones, for this run only."""
+    app = QApplication(["eartrack"])
+    app.setDesktopFileName("eartrack")
+    window = make_window(QSettings("eartrack", "eartrack"), adjust)
+    # Going over torch's million objects would make a full collection stall the picture.
+    gc.freeze()
+    if demo:
+        window.opener.open_demo()
+    elif source:
+        window.open(parse_address(source))
+
+    signalled: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _: signalled.append(number))
+    watch = QTimer(interval=100)
+    watch.timeout.connect(lambda: signalled and app.exit())
+    watch.start()
+    app.exec()
+    try:
+        if signalled and (rescued := window.replay.exporter.rescue()):
+            print(f"Unsaved corrections are in {rescued}", file=sys.stderr)
+    finally:
+        window.shut_down()
+    return 0

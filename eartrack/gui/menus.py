@@ -1,0 +1,143 @@
+"""The window's menus and toolbar."""
+
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QFileDialog, QMenu, QMessageBox
+
+from eartrack.gui.actions import make_action
+from eartrack.gui.preferences import Theme
+
+if TYPE_CHECKING:
+    from eartrack.gui.window import MainWindow
+
+_Key = QKeySequence.StandardKey
+_ABOUT = (
+    "<h3>eartrack {}</h3><p>Finds and follows human ears in video. It identifies nobody, and sends "
+    "nothing anywhere.</p><p>The code is under the MIT licence. The shipped models were trained "
+    "partly on research data, and are not cleared for commercial use.</p>"
+)
+
+
+class Menus:
+    def __init__(self, window: "MainWindow") -> None:
+        self._window, self._preferences = window, window.preferences
+        action = partial(make_action, window)
+        self.open = action(
+            "&Open video…", "Open a video or a saved CSV", window.opener.choose, _Key.Open, "open"
+        )
+        self.camera = action(
+            "&Camera or stream…",
+            "Watch a live source",
+            window.camera_dialog.ask,
+            "Ctrl+K",
+            "camera",
+        )
+        self.demo = action(
+            "Try the &demo", "Track ears in a generated clip", window.opener.open_demo
+        )
+        self.snapshot = action(
+            "S&napshot",
+            "Save this frame with its overlay",
+            window.take_snapshot,
+            "Ctrl+P",
+            "snapshot",
+        )
+        self.close = action(
+            "Close source", "Close the video or camera", window.close_source, "Ctrl+W"
+        )
+        self.full_screen = action(
+            "&Full screen", "Show only the picture", None, "F11", "full", checkable=True
+        )
+        self.full_screen.toggled.connect(window.set_full_screen)
+        self.mirror = self._switch(
+            "mirror_preview",
+            "&Mirror preview",
+            "Flip the picture; results stay the same",
+            "Ctrl+M",
+            "mirror",
+        )
+        self.trails = self._switch(
+            "trails", "&Trails", "Show each ear's last second", "Ctrl+T", "trails"
+        )
+        self.recent = QMenu("Open &recent", window)
+        self.recent.aboutToShow.connect(self._list_recent)
+        live, replay = window.live, window.replay
+        saving = [replay.exporter.save, replay.exporter.export]
+        folder = action("Folder for recordings…", "", self._choose_folder)
+
+        self._menu(
+            "&File",
+            [self.open, self.recent.menuAction(), self.camera, self.demo],
+            saving,
+            [live.record, self.snapshot, folder],
+            [self.close, action("&Quit", "", window.close, "Ctrl+Q")],
+        )
+        self._menu("&Edit", replay.corrector.actions(), [replay.analyse])
+        self._menu("&Playback", replay.transport.commands)
+        self._menu("&View", [self.mirror, self.trails, self.full_screen], self._themes())
+        self._menu("&Help", [action("&About eartrack", "", self._about)])
+        window.addAction(action("Escape", "", self._escape, "Esc"))
+
+        self.toolbar = window.addToolBar("Toolbar")
+        self.toolbar.setMovable(False)
+        self.toolbar.setIconSize(QSize(20, 20))
+        self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.toolbar.toggleViewAction().setVisible(False)
+        for group in ([self.open, self.camera], [live.record, *saving, self.snapshot]):
+            self.toolbar.addActions(group)
+            self.toolbar.addSeparator()
+        self.toolbar.addActions([self.mirror, self.trails, self.full_screen])
+
+    def _menu(self, title: str, *groups: list[QAction]) -> None:
+        menu = self._window.menuBar().addMenu(title)
+        for group in groups:
+            menu.addActions(group)
+            menu.addSeparator()
+            # On the window too, so that shortcuts work in full screen, where the menu is hidden.
+            self._window.addActions(group)
+
+    def _switch(self, name: str, text: str, tip: str, keys: str, icon: str) -> QAction:
+        action = make_action(self._window, text, tip, None, keys, icon, checkable=True)
+        action.setChecked(getattr(self._preferences.remembered, name))
+        action.toggled.connect(lambda on: self._preferences.change(**{name: on}))
+        return action
+
+    def _themes(self) -> list[QAction]:
+        group = QActionGroup(self._window)
+        for theme in get_args(Theme):
+            choose = partial(self._window.set_theme, theme)
+            action = make_action(
+                self._window, f"&{theme.title()} theme", "", choose, checkable=True
+            )
+            action.setChecked(theme == self._preferences.remembered.theme)
+            group.addAction(action)
+        return group.actions()
+
+    def _list_recent(self) -> None:
+        self.recent.clear()
+        for name in self._preferences.remembered.recent:
+            self.recent.addAction(
+                name.replace("&", "&&"), partial(self._window.opener.open, [Path(name)])
+            )
+        self.recent.addSeparator()
+        clear = self.recent.addAction(
+            "Clear this list", lambda: self._preferences.change(recent=())
+        )
+        clear.setEnabled(bool(self._preferences.remembered.recent))
+
+    def _choose_folder(self) -> None:
+        title, start = "Folder for recordings and snapshots", str(self._preferences.folder)
+        if folder := QFileDialog.getExistingDirectory(self._window, title, start):
+            self._preferences.change(recordings=folder)
+
+    def _escape(self) -> None:
+        self.full_screen.setChecked(False)
+        self._window.replay.corrector.drop_pen()
+
+    def _about(self) -> None:
+        QMessageBox.about(self._window, "About eartrack", _ABOUT.format(version("eartrack")))

@@ -1,0 +1,80 @@
+"""What the window remembers from one run to the next."""
+
+import itertools
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from PySide6.QtCore import QObject, QSettings, QStandardPaths, Signal
+
+from eartrack.errors import SettingsError
+from eartrack.export.provenance import printable
+from eartrack.settings import Settings
+
+Theme = Literal["system", "light", "dark"]
+_RECENT_FILES = 8
+
+
+class Remembered(msgspec.Struct, frozen=True):
+    """Whether the source is mirrored is left out: carried to another, it would swap every side."""
+
+    threshold: float | None = None
+    min_ear: float | None = None
+    smoothing: float = Settings().smoothing
+    masks: bool = False
+    mirror_preview: bool = False
+    trails: bool = False
+    theme: Theme = "system"
+    recent: tuple[str, ...] = ()
+    recordings: str | None = None
+    camera: int = 0
+    camera_size: tuple[int, int] = (1280, 720)
+    camera_rate: float = 30
+
+
+class Preferences(QObject):
+    changed = Signal()
+
+    def __init__(self, store: QSettings) -> None:
+        super().__init__()
+        self.store = store
+        try:
+            self.remembered = kept = msgspec.json.decode(
+                str(store.value("remembered", "{}")), type=Remembered
+            )
+            self.settings = Settings(
+                threshold=kept.threshold,
+                min_ear=kept.min_ear,
+                smoothing=kept.smoothing,
+                masks=kept.masks,
+            )
+        except (msgspec.DecodeError, SettingsError):
+            self.remembered, self.settings = Remembered(), Settings()
+
+    def change(self, **values: object) -> None:
+        """Set fields of the settings, of what is remembered, or of both."""
+        analysis = {name: value for name, value in values.items() if hasattr(self.settings, name)}
+        kept = {name: value for name, value in values.items() if hasattr(self.remembered, name)}
+        self.settings = replace(self.settings, **analysis)  # type: ignore[arg-type]
+        self.remembered = msgspec.structs.replace(self.remembered, **kept)
+        self.store.setValue("remembered", msgspec.json.encode(self.remembered).decode())
+        self.changed.emit()
+
+    def add_recent(self, path: Path) -> None:
+        name = printable(path.absolute())
+        others = (other for other in self.remembered.recent if other != name)
+        self.change(recent=(name, *others)[:_RECENT_FILES])
+
+    def new_file(self, kind: str, suffix: str) -> Path:
+        """An unused name in the folder for recordings and snapshots."""
+        stem = f"{kind}-{datetime.now():%Y%m%d-%H%M%S}"
+        numbered = (f"{stem}-{number}" for number in itertools.count(2))
+        free = (s for s in itertools.chain([stem], numbered) if not any(self.folder.glob(f"{s}.*")))
+        return self.folder / f"{next(free)}{suffix}"
+
+    @property
+    def folder(self) -> Path:
+        videos = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.MoviesLocation)
+        return Path(self.remembered.recordings or Path(videos) / "eartrack")

@@ -1,0 +1,1 @@
+"""Whole jobs, which join the pipeline to the exports: one source, an archive, a recording."""

@@ -1,0 +1,1 @@
+"""Looking over and correcting a video's results. No Qt here."""

@@ -1,0 +1,1 @@
+"""Pixel masks with SegNet."""

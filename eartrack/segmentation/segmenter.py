@@ -1,0 +1,105 @@
+"""From a SegNet's output to ears with masks."""
+
+import hashlib
+from dataclasses import replace
+from functools import lru_cache
+
+import cv2
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from eartrack.detection.octaves import Octaves
+from eartrack.devices import choose_device
+from eartrack.results import Box, Ear, Image, Side
+from eartrack.segmentation.segnet import SegNet
+from eartrack.segmentation.shape import with_mask
+from eartrack.settings import Settings
+from eartrack.weights import ModelFile, fold_batch_norm, locate
+
+_LEAST_AGREEMENT = 0.25
+_NARROWEST = 0.4
+"""Even an ear seen edge-on gets a crop as wide as this share of its size, to allow for error."""
+
+
+def crop_size(box: Box, crop: float) -> tuple[float, float]:
+    least = _NARROWEST * box.size
+    return crop * max(box.width, least), crop * max(box.height, least)
+
+
+class Segmenter:
+    def __init__(self, network: SegNet, device: torch.device) -> None:
+        self.config = network.config
+        self.model_hash = hashlib.sha256(network.to_bytes()).hexdigest()
+        self._network = fold_batch_norm(network).to(device)
+        self._device = device
+        self._least_odds = float(np.log(self.config.threshold / (1 - self.config.threshold)))
+
+    def refine(self, picture: Octaves, ears: list[Ear], settings: Settings) -> list[Ear]:
+        """Give each ear its mask, and the box that bounds it."""
+        assert self.config.crop
+        width, height = self.config.input_size
+        crops = np.empty((len(ears), height, width, 3), np.uint8)
+        areas = [Box.around(*ear.box.centre, *crop_size(ear.box, self.config.crop)) for ear in ears]
+        # Right ears are mirrored, so that the network has only the left one's shape to learn.
+        signs = [1 if (ear.side is Side.LEFT) != settings.mirrored else -1 for ear in ears]
+        for crop, area, sign in zip(crops, areas, signs, strict=True):
+            picture.warp(crop, area.centre, (sign * area.width / width, 0, 0, area.height / height))
+        return [
+            self._refined(ear, odds[:, ::sign], area, Box(0, 0, picture.width, picture.height))
+            for ear, odds, area, sign in zip(ears, self._odds(crops), areas, signs, strict=True)
+        ]
+
+    def segment(self, picture: Octaves) -> list[tuple[Box, NDArray[np.bool_], float]]:
+        """PED-CED: the whole picture's two largest regions, each with its box and mean score."""
+        resized = np.empty((1, *self.config.input_size[::-1], 3), np.uint8)
+        picture.resize_into(resized[0])
+        odds = cv2.resize(self._odds(resized)[0], (picture.width, picture.height))
+        regions = _largest_regions(odds > self._least_odds, 2)
+        return [(box, mask, float(expit(odds[box.slices][mask]).mean())) for box, mask in regions]
+
+    @torch.inference_mode()
+    def _odds(self, pictures: Image) -> NDArray[np.float32]:
+        if not len(pictures):
+            return np.empty(0, np.float32)
+        odds: torch.Tensor = self._network(torch.from_numpy(pictures).to(self._device))
+        return odds.cpu().numpy()
+
+    def _refined(self, ear: Ear, odds: NDArray[np.float32], area: Box, frame: Box) -> Ear:
+        left, top, width, height = area.within(frame).pixels
+        across, down = odds.shape[1] / area.width, odds.shape[0] / area.height
+        to_crop = np.array(
+            [
+                (across, 0, (left + 0.5 - area.x) * across - 0.5),
+                (0, down, (top + 0.5 - area.y) * down - 0.5),
+            ]
+        )
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        full = cv2.warpAffine(odds, to_crop, (width, height), None, flags, cv2.BORDER_REPLICATE)
+        for box, mask in _largest_regions(full > self._least_odds, 1):
+            tight = box._replace(x=box.x + left, y=box.y + top)
+            if tight.iou(ear.box) > _LEAST_AGREEMENT:
+                return with_mask(replace(ear, box=tight, raw_box=tight), mask)
+        # The two networks disagree, and an ellipse is the best guess at what the detector saw.
+        _, _, width, height = ear.box.pixels
+        ellipse = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width, height))
+        return with_mask(ear, ellipse.astype(np.bool_))
+
+
+def _largest_regions(mask: NDArray[np.bool_], count: int) -> list[tuple[Box, NDArray[np.bool_]]]:
+    _, regions, statistics, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    largest = 1 + np.argsort(-statistics[1:, cv2.CC_STAT_AREA], kind="stable")[:count]
+    boxes = [Box(*map(float, statistics[region, :4])) for region in largest]
+    return [
+        (box, regions[box.slices] == region) for box, region in zip(boxes, largest, strict=True)
+    ]
+
+
+def load_segmenter(settings: Settings) -> Segmenter:
+    return _load(locate(settings.mask_model or "segnet"), settings.device)
+
+
+@lru_cache(maxsize=4)
+def _load(file: ModelFile, device: str) -> Segmenter:
+    return Segmenter(SegNet.load(file.path), choose_device(device))

@@ -1,0 +1,55 @@
+"""Running a model over labelled photos."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from eartrack.detection.detector import load_detector
+from eartrack.errors import EartrackError
+from eartrack.export.pictures import paint_masks
+from eartrack.pipeline.stills import detect_files
+from eartrack.results import Ear
+from eartrack.settings import Settings
+from eartrack.training.dataset import Photo, read_mask
+from eartrack.training.metrics import PixelTally, Tally
+
+
+class Evaluation:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.threshold = load_detector(settings).threshold(settings)
+        self.boxes, self.pixels = Tally(), PixelTally()
+        self.candidates: list[tuple[Photo, list[Ear]]] = []
+        """Each photo's ears, also those under the threshold, for curves."""
+
+    def run(self, photos: Sequence[Photo]) -> Iterator[Photo]:
+        """Yields each photo when it is done."""
+        everything = replace(self.settings, threshold=min(0.02, self.threshold))
+        results = detect_files([photo.path for photo in photos], everything)
+        for photo, (_, found) in zip(photos, results, strict=True):
+            if isinstance(found, EartrackError):
+                raise found
+            ears = [ear for ear in found.ears if ear.strength >= self.threshold]
+            self.boxes.add(ears, photo.labels)
+            if self.settings.masks and photo.mask:
+                truth = read_mask(photo, found.image.shape)
+                self.pixels.add(paint_masks(ears, *truth.shape[::-1]) > 0, truth)
+            self.candidates.append((photo, [replace(ear, mask=None) for ear in found.ears]))
+            yield photo
+
+    def at(self, threshold: float) -> Tally:
+        tally = Tally()
+        for photo, ears in self.candidates:
+            tally.add([ear for ear in ears if ear.strength >= threshold], photo.labels)
+        return tally
+
+    def describe(self) -> str:
+        boxes = self.boxes
+        sides = f"{boxes.sides_right} of {boxes.sides_known}"
+        lines = [
+            f"box F1           {boxes.f1:.4f}",
+            f"precision        {boxes.precision:.4f}  ({boxes.false_alarms} false alarms)",
+            f"recall           {boxes.recall:.4f}  ({boxes.found} found, {boxes.missed} missed)",
+            f"side accuracy    {boxes.side_accuracy:.4f}  ({sides})",
+        ]
+        lines += [f"pixel {name:11}{100 * mean:.2f}" for name, mean in self.pixels.means().items()]
+        return "\n".join(lines)

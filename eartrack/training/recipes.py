@@ -1,0 +1,53 @@
+"""From a plan and photos to a trainer that is ready to run."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from pathlib import Path
+
+import torch
+
+from eartrack.detection.config import ARCHITECTURES
+from eartrack.detection.detector import load_detector
+from eartrack.detection.model import EarModel
+from eartrack.errors import DatasetError
+from eartrack.segmentation.segnet import SEGNETS, SegNet
+from eartrack.settings import Settings
+from eartrack.training.corpus import Corpus
+from eartrack.training.dataset import Photo
+from eartrack.training.detector_trainer import DetectorTrainer
+from eartrack.training.mask_sampling import MaskSampler
+from eartrack.training.mask_trainer import MaskTrainer
+from eartrack.training.trainer import Plan
+from eartrack.weights import locate
+
+SCHEDULES = {"default": (18, 2400), "paper": (6, 800), "segnet": (10, 600), "ped-ced": (10, 600)}
+"""Rounds and steps, as the shipped models had them."""
+FINE_TUNING = (3, 300)
+
+
+def prepare(
+    plan: Plan,
+    photos: Sequence[Photo],
+    device: torch.device,
+    favoured: Collection[Path] = (),
+    watch: Callable[[Sequence[Photo]], Iterable[Photo]] = iter,
+) -> DetectorTrainer | MaskTrainer:
+    """`watch` passes on the photos as they are read, and so can show progress."""
+    start = locate(plan.start).path if plan.start else None
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(plan.seed)
+        if plan.architecture in ARCHITECTURES:
+            model = EarModel.load(start) if start else EarModel(ARCHITECTURES[plan.architecture])
+            return DetectorTrainer(plan, model.to(device), Corpus(watch(photos), favoured))
+        network = SegNet.load(start) if start else SegNet(SEGNETS[plan.architecture])
+    masked = [photo for photo in photos if photo.mask]
+    if not masked:
+        raise DatasetError("none of the training photos has a mask")
+    settings = Settings(device=device.type)
+    detector = load_detector(settings)
+    sampler = MaskSampler(
+        masked,
+        Corpus(watch(masked)),
+        network.config,
+        lambda picture: detector.scan(picture, settings) if network.config.crop else [],
+    )
+    return MaskTrainer(plan, network.to(device), sampler)
