@@ -47,8 +47,8 @@ class Recent:
 
 
 def label(ear: Ear) -> str:
-    score = None if ear.score is None else f"{ear.score:.2f}"
-    return " ".join(str(part) for part in (ear.side[0].upper(), ear.track_id, score) if part)
+    name = f"{ear.side[0].upper()}{ear.track_id or ''}"
+    return name if ear.score is None else f"{name} {ear.score:.2f}"
 
 
 def draw_overlay(

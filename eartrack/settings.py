@@ -7,6 +7,8 @@ from eartrack.errors import SettingsError
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
 SMALLEST_MIN_EAR = 8
+MAX_PIXELS = 150_000_000
+OVER_THE_LIMIT = f"over the limit of {MAX_PIXELS // 10**6} megapixels"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -10,6 +10,7 @@ from types import FrameType
 
 from eartrack.cli.parser import build_parser
 from eartrack.errors import EartrackError
+from eartrack.settings import MAX_PIXELS
 
 
 class Exit(IntEnum):
@@ -23,6 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = build_parser().parse_args(arguments or ["gui"])
     # OpenCV would print its own account of each bad picture and missing camera before ours.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_PIXELS))
     signal.signal(signal.SIGTERM, _interrupt)
     try:
         return importlib.import_module(f"eartrack.cli.{options.command}").run(options) or Exit.OK

@@ -66,8 +66,8 @@ DEFAULT = ModelConfig(
     medium=NetworkConfig(_strided(16, 48, 64, 96, 96, 128), ear_px=26, zero_at=0.02),
     small=NetworkConfig(_strided(16, 48, 64, 96, 128), ear_px=32),
     pyramid_step=2 ** (2 / 3),
-    threshold=0.3,
-    support=3,
+    threshold=0.15,
+    support=2,
 )
 
 

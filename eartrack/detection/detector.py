@@ -48,7 +48,8 @@ class Detector:
         """The ears close to these boxes, however weak, at a small part of a scan's cost."""
         if not near:
             return []
-        boxes = np.array([(*box.centre, box.width, box.height) for box in near])
+        # Rounded, or a last-digit difference between two machines would grow from frame to frame.
+        boxes = np.array([(*box.centre, box.width, box.height) for box in near]).round()
         return _as_reported(separately(self._ensemble.follow(picture, boxes)), picture, settings)
 
     def side_at(self, picture: Octaves, box: Box, settings: Settings) -> Side:

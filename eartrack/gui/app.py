@@ -22,6 +22,8 @@ def make_window(
     sys.setswitchinterval(0.001)
     preferences = Preferences(store)
     preferences.settings = adjust(preferences.settings)
+    # Going over torch's many objects would make each full collection stall the picture.
+    gc.freeze()
     window = MainWindow(preferences)
     window.show()
     return window
@@ -32,8 +34,6 @@ def run_app(adjust: Callable[[Settings], Settings], source: str | None, *, demo:
     app = QApplication(["eartrack"])
     app.setDesktopFileName("eartrack")
     window = make_window(QSettings("eartrack", "eartrack"), adjust)
-    # Going over torch's million objects would make a full collection stall the picture.
-    gc.freeze()
     if demo:
         window.opener.open_demo()
     elif source:

@@ -13,10 +13,10 @@ from eartrack.results import Image, Side
 _Role = QPalette.ColorRole
 # Light, then dark.
 _PALETTE = {
-    _Role.Window: ("#f1f3f5", "#23282e"),
+    _Role.Window: ("#f1f3f5", "#1c2025"),
     _Role.WindowText: ("#1b1f24", "#e6e9ed"),
-    _Role.Base: ("#ffffff", "#191d22"),
-    _Role.AlternateBase: ("#f5f7f9", "#1f242a"),
+    _Role.Base: ("#ffffff", "#2c333b"),
+    _Role.AlternateBase: ("#f5f7f9", "#313942"),
     _Role.Text: ("#1b1f24", "#e6e9ed"),
     _Role.PlaceholderText: ("#646d78", "#939ca8"),
     _Role.ButtonText: ("#1b1f24", "#e6e9ed"),

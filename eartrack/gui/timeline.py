@@ -135,7 +135,7 @@ class Timeline(QAbstractScrollArea):
                 if chosen:
                     painter.fillRect(QRect(0, row.top(), GUTTER - 4, LANE), palette.highlight())
                 painter.setPen((palette.highlightedText() if chosen else palette.text()).color())
-                name = f"{track.side[0].upper()} {number}"
+                name = f"{track.side[0].upper()}{number}"
                 painter.drawText(row.adjusted(8, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, name)
                 painter.drawImage(
                     QRect(GUTTER, row.top() + 4, self._width(), LANE - 8), _strip(track, edges)

@@ -6,14 +6,12 @@ from typing import NamedTuple, Self
 
 from eartrack.detection.detector import load_detector
 from eartrack.errors import SettingsError, SourceError
+from eartrack.pipeline.analysis import Analysis
 from eartrack.pipeline.handoff import Handoff
-from eartrack.pipeline.scanner import Scanned, Scanner
-from eartrack.results import Box, FrameResult
+from eartrack.results import FrameResult
 from eartrack.segmentation.segmenter import load_segmenter
-from eartrack.segmentation.shape import MaskSteadier
 from eartrack.settings import Settings
 from eartrack.sources.base import Frame, Source
-from eartrack.tracking.tracker import FileTracker, LiveTracker
 
 _QUEUED_FRAMES = 8
 _QUEUED_RESULTS = 256
@@ -88,37 +86,18 @@ class Pipeline:
         self._results.feed(self._analysed())
 
     def _analysed(self) -> Iterator[Analysed]:
-        live = self.source.live
-        scanner = Scanner(self.detector, live=live)
-        bounds = Box(0.0, 0.0, self.source.width, self.source.height)
-        tracker = LiveTracker(bounds) if live else FileTracker(bounds)
-
-        steadier = MaskSteadier()
-
-        def track(batch: list[Scanned]) -> Iterator[Analysed]:
-            settings = self.settings
-            threshold = self.detector.threshold(settings)
-            for scanned in batch:
-                ears = scanned.ears
-                if settings.masks:
-                    ears = load_segmenter(settings).refine(scanned.picture, ears, settings)
-                detected = scanned.frame.result(tuple(ears))
-                for result in tracker.update(
-                    detected, threshold, settings.smoothing, cut=scanned.cut
-                ):
-                    yield Analysed(steadier.update(result), scanned.frame if live else None)
-
-        fault = None
+        source, fault = self.source, None
+        analysis = Analysis(self.detector, source.width, source.height, live=source.live)
         try:
             for item in self._frames:
                 if isinstance(item, Frame):
-                    yield from track(scanner.update(item, self.settings))
+                    for result in analysis.update(item, self.settings):
+                        yield Analysed(result, item if source.live else None)
                 else:
                     yield Analysed(item)
         except SourceError as error:
             fault = error
-        yield from track(scanner.finish(self.settings))
-        yield from (Analysed(steadier.update(result)) for result in tracker.finish())
+        yield from map(Analysed, analysis.finish(self.settings))
         if fault:
             raise fault
 

@@ -9,8 +9,7 @@ from typing import NamedTuple, Self
 
 from eartrack.errors import SourceError
 from eartrack.results import Ear, FrameResult, Image
-
-MAX_PIXELS = 150_000_000
+from eartrack.settings import MAX_PIXELS, OVER_THE_LIMIT
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +76,4 @@ class Source(ABC):
 
 def check_size(name: object, width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
-        raise SourceError(
-            f"{name}: {width}×{height} is over the limit of {MAX_PIXELS // 10**6} megapixels"
-        )
+        raise SourceError(f"{name}: {width}×{height} is {OVER_THE_LIMIT}")

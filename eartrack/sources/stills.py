@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from eartrack.errors import SourceError
 from eartrack.results import Image
+from eartrack.settings import OVER_THE_LIMIT
 from eartrack.sources.base import check_size
 from eartrack.sources.files import require_content
 
@@ -21,7 +22,7 @@ def read_image(path: Path) -> Image:
     except OSError as error:
         raise SourceError(f"{path}: {error.strerror}") from error
     except cv2.error as error:
-        raise SourceError(f"{path}: the picture is too large") from error
+        raise SourceError(f"{path}: the picture is {OVER_THE_LIMIT}") from error
     if image is None:
         raise SourceError(f"{path}: damaged, or not a picture")
     check_size(path, image.shape[1], image.shape[0])

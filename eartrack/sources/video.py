@@ -1,6 +1,7 @@
 """Video files and network streams, through PyAV."""
 
 import re
+import time
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -10,7 +11,8 @@ import av
 from av.container import InputContainer
 
 from eartrack.errors import DamagedVideoError, SourceError
-from eartrack.sources.base import MAX_PIXELS, WHOLE, Frame, Source, Span, check_size
+from eartrack.settings import MAX_PIXELS, OVER_THE_LIMIT
+from eartrack.sources.base import WHOLE, Frame, Source, Span, check_size
 from eartrack.sources.clock import Clock
 from eartrack.sources.display import Display
 from eartrack.sources.files import is_sequence, require_content
@@ -21,8 +23,9 @@ Packet: TypeAlias = "av.Packet[av.VideoStream]"
 TIMEOUT_S = 5.0
 # FFmpeg would gladly render a text file as a video.
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}
+_NO_TIMES = {"mpjpeg", "mjpeg", "jpeg_pipe", "mpegvideo", "m4v", "h264", "hevc", "image2"}
 # Their length is only ever estimated, so falling short of it means nothing.
-_NO_STATED_DURATION = {"mpeg", "mpegts", "mpegvideo", "h264", "hevc", "mjpeg", "m4v", "image2"}
+_NO_STATED_DURATION = {"mpeg", "mpegts", *_NO_TIMES}
 
 
 def open_container(address: Path | str) -> InputContainer:
@@ -75,7 +78,7 @@ class Video(Source):
         self.rate = float(self.stream.guessed_rate or self.stream.average_rate or 25)
         self.time_base = float(self.stream.time_base or 1 / self.rate)
         self.duration_s = self._stated_duration()
-        self.live = isinstance(self.address, str) and self.duration_s is None
+        self.live = not self.path and self.duration_s is None and self.container.size <= 0
         # Frame threads hold frames back, which is lag on a live stream.
         self.stream.thread_type = "SLICE" if self.live else "AUTO"
 
@@ -83,19 +86,19 @@ class Video(Source):
         self._decoded = self.decode(self.packets())
         first = next(self._decoded, None)
         if first is None:
-            raise SourceError(
-                f"{self.name}: no frame could be decoded; it is damaged, "
-                f"or over the limit of {MAX_PIXELS // 10**6} megapixels"
-            )
+            raise SourceError(f"{self.name}: no frame decodes; it is damaged, or {OVER_THE_LIMIT}")
         self.first = first
         self.display = Display(first, float(self.stream.sample_aspect_ratio or 1))
         self.width, self.height = self.display.width, self.display.height
         check_size(self.name, self.width, self.height)
 
     def frames(self) -> Iterator[Frame]:
+        by_arrival = self.live and self.container.format.name in _NO_TIMES
         # Frames before the span are decoded too, since only that gives the later ones' numbers.
         for index, time_s, decoded in self.timed(WHOLE if self.live else self.span):
-            yield Frame(index, time_s, self.display.show(decoded))
+            yield Frame(
+                index, time.monotonic() if by_arrival else time_s, self.display.show(decoded)
+            )
 
     def timed(self, span: Span = WHOLE) -> Iterator[tuple[int, float, av.VideoFrame]]:
         """Every frame that can be decoded, not yet converted; then any damage is raised."""

@@ -1,5 +1,6 @@
 """The life of one ear, from its first detection until it is forgotten."""
 
+import math
 from collections import deque
 from dataclasses import dataclass
 
@@ -32,7 +33,7 @@ class Track:
         self.confirmed = False
         self.ended = False
         self._born_s = self._agreed_s = first.time_s
-        self._lead = first.ear.strength
+        self._lead = self._best = first.ear.strength
 
     @property
     def last(self) -> Sighting:
@@ -47,7 +48,10 @@ class Track:
             self.side, self._lead = ear.side, -self._lead
         if ear.side is self.side:
             self._agreed_s = sighting.time_s
-        if ear.strength >= threshold and sighting.time_s - self._born_s >= CONFIRM_S:
+        self._best = max(self._best, ear.strength)
+        # A video gives an ear many chances to be clear once, and a look-alike many to pass.
+        was_clear = self._best >= math.sqrt(threshold)
+        if was_clear and ear.strength >= threshold and sighting.time_s - self._born_s >= CONFIRM_S:
             self.confirmed = True
 
     def accepts(self, side: Side, time_s: float) -> bool:

@@ -53,7 +53,7 @@ class MaskSampler:
                 seen = max(found, key=lambda ear: ear.box.iou(box), default=None)
                 seen = seen if seen and seen.box.iou(box) > 0.4 else None
                 if mask.any():
-                    points = np.argwhere(mask)[:, ::-1] + np.array(box[:2], np.float64) + 0.5
+                    points = np.add(np.argwhere(mask)[:, ::-1] + 0.5, box[:2], dtype=np.float64)
                     side = label.side or (seen.side if seen else Side.LEFT)
                     error = _error(seen.box, box) if seen else None
                     self._by_photo[index].append(_MaskedEar(index, box, mask, points, side, error))

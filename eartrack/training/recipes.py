@@ -19,7 +19,7 @@ from eartrack.training.mask_trainer import MaskTrainer
 from eartrack.training.trainer import Plan
 from eartrack.weights import locate
 
-SCHEDULES = {"default": (18, 2400), "paper": (6, 800), "segnet": (10, 600), "ped-ced": (10, 600)}
+SCHEDULES = {"default": (18, 2400), "paper": (6, 800), "segnet": (6, 800), "ped-ced": (10, 800)}
 """Rounds and steps, as the shipped models had them."""
 FINE_TUNING = (3, 300)
 

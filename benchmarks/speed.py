@@ -1,0 +1,232 @@
+"""Frame rates beside the peers, with accuracy next to each. Run it on an idle machine."""
+
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import psutil
+
+import eartrack
+from benchmarks.common import clips_in, parser_for, print_table, score_clip
+from benchmarks.peers import Haar, Yolo
+from eartrack.export.video_writer import VideoWriter
+from eartrack.pipeline.handoff import Handoff
+from eartrack.results import Ear, Image
+from eartrack.sources.base import Frame
+from eartrack.sources.stills import read_image
+from eartrack.sources.video import Video
+from eartrack.training.formats import read_photos
+from eartrack.training.metrics import Tally
+
+Result = TypeVar("Result")
+Detect = Callable[[Image], list[Ear]]
+_REPEATS = 2
+_HAAR_FRAMES = 20
+
+
+def timed(work: Callable[[], Result], repeats: int = _REPEATS) -> tuple[float, Result]:
+    """The fastest of a few runs, in seconds."""
+    seconds = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = work()
+        seconds.append(time.perf_counter() - start)
+    return min(seconds), result
+
+
+def run_on(clip: Path, detect: Detect, limit: int | None = None) -> list[list[Ear]]:
+    """A detector on every frame, decoded in another thread just as eartrack's are."""
+    frames = Handoff[Frame](8)
+    with Video(clip) as video:
+        thread = threading.Thread(
+            target=frames.feed, args=[itertools.islice(video.frames(), limit)]
+        )
+        thread.start()
+        found = [detect(frame.image) for frame in frames]
+        thread.join()
+    return found
+
+
+def track(clip: Path, **settings: bool) -> list[tuple[Ear, ...]]:
+    return [result.ears for result in eartrack.track(clip, eartrack.Settings(**settings))]
+
+
+def fastest_peer(path: Path, work: Callable[[Detect], Result]) -> tuple[float, Result]:
+    """With all cores, or with one left for decoding, whichever suits it."""
+    counts = {os.cpu_count() or 1, max((os.cpu_count() or 1) - 1, 1)}
+    return min((timed(partial(work, Yolo(path, n)), 1) for n in counts), key=lambda run: run[0])
+
+
+def video(options: Namespace) -> None:
+    haar = Haar(options.material / "peers")
+
+    def rows() -> Iterator[list[object]]:
+        for clip in clips_in(options.material / "video/ears") + clips_in(
+            options.material / "video/empty"
+        ):
+            decoding_s, _ = timed(partial(run_on, clip, lambda image: []))
+            ours_s, ours = timed(partial(track, clip))
+            _, full = timed(partial(track, clip, exhaustive=True), 1)
+            peer_s, peer = fastest_peer(options.peer, partial(run_on, clip))
+            haar_s, _ = timed(partial(run_on, clip, haar, _HAAR_FRAMES), 1)
+            tallies = [score_clip(clip, found) for found in (ours, full, peer)]
+            with Video(clip) as opened:
+                size = f"{opened.width}×{opened.height}"
+            yield [
+                *(clip.stem, size, *(round(len(ours) / s) for s in (decoding_s, ours_s, peer_s))),
+                f"{peer_s / ours_s:.1f}×",
+                f"{haar_s / _HAAR_FRAMES * len(ours) / ours_s:.0f}×",
+                *(tally.f1 if tally else "" for tally in tallies),
+            ]
+
+    speeds = ("Decoding alone", "eartrack", "YOLOv9-N", "Against YOLOv9-N", "Against Haar")
+    print_table(("Clip", "Size", *speeds, "F1", "F1, exhaustive", "F1, YOLOv9-N"), rows())
+
+
+def stills(options: Namespace) -> None:
+    photos = read_photos([options.material / "data/test/awe"])
+
+    def on_all(detect: Detect) -> list[list[Ear]]:
+        return [detect(read_image(photo.path)) for photo in photos]
+
+    runs = {
+        "`eartrack.detect`": timed(partial(on_all, eartrack.detect)),
+        "with masks": timed(
+            partial(on_all, partial(eartrack.detect, settings=eartrack.Settings(masks=True)))
+        ),
+        "YOLOv9-N": fastest_peer(options.peer, on_all),
+        "Haar": timed(partial(on_all, Haar(options.material / "peers")), 1),
+    }
+    rows = []
+    for name, (seconds, found) in runs.items():
+        tally = Tally()
+        for ears, photo in zip(found, photos, strict=True):
+            tally.add(ears, photo.labels)
+        rows.append(
+            (
+                name,
+                f"{1000 * seconds / len(photos):.1f}",
+                f"{runs['YOLOv9-N'][0] / seconds:.2f}×",
+                tally.f1,
+            )
+        )
+    print_table(("AWE-W stills", "ms each, with reading", "Against YOLOv9-N", "F1"), rows)
+
+
+def masks(options: Namespace) -> None:
+    rows = []
+    for name in ("father_daughter.mp4", "selfie_glasses.mp4", "webcam_small_turns.mp4"):
+        clip = options.material / "video/ears" / name
+        (plain_s, found), (masked_s, _) = (
+            timed(partial(track, clip, masks=on)) for on in (False, True)
+        )
+        ears = sum(map(len, found))
+        rows.append(
+            (
+                clip.stem,
+                f"{ears / len(found):.1f}",
+                round(len(found) / masked_s),
+                f"{1000 * (masked_s - plain_s) / ears:.1f}",
+            )
+        )
+    print_table(("Clip, with masks", "Ears in a frame", "Frames/s", "Added ms for each ear"), rows)
+
+
+def run_program(*arguments: object) -> tuple[float, float]:
+    """Seconds, and peak memory in MB."""
+    start = time.perf_counter()
+    with subprocess.Popen(
+        [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as child:
+        # Watched from outside, since a child's own peak starts at its parent's size.
+        process, peak = psutil.Process(child.pid), 0
+        while child.poll() is None:
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.01)
+    assert child.returncode == 0, arguments
+    return time.perf_counter() - start, peak / 1e6
+
+
+def repeated(clip: Path, times: int, path: Path) -> Path:
+    with (
+        Video(clip) as first,
+        closing(VideoWriter(path, first.width, first.height, first.rate)) as writer,
+    ):
+        count = itertools.count()
+        for _ in range(times):
+            with Video(clip) as video:
+                for frame in video.frames():
+                    writer.write(frame.image, next(count) / video.rate)
+        writer.finish()
+    return path
+
+
+def commands(options: Namespace) -> None:
+    ears, command = options.material / "video/ears", ("-m", "eartrack")
+    crowd, small = ears / "crowd_walking.mp4", ears / "cyclists_leave_return.mp4"
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        csv = ("--csv", folder / "out.csv", "--overwrite")
+        programs = {
+            "`eartrack --help`": (*command, "--help"),
+            "First result of a 720p file, from a cold start": (
+                "-c",
+                "import eartrack, sys; next(eartrack.track(sys.argv[1]))",
+                ears / "father_daughter.mp4",
+            ),
+            "`track`, 511 frames of 640×480": (*command, "track", small, *csv),
+            "the same with `--video`": (
+                *command,
+                "track",
+                small,
+                *csv,
+                "--video",
+                folder / "out.mp4",
+            ),
+            "`track`, 105 frames of 1080p": (
+                *command,
+                "track",
+                repeated(crowd, 1, folder / "1.mp4"),
+                *csv,
+            ),
+            "the same clip ten times over": (
+                *command,
+                "track",
+                repeated(crowd, 10, folder / "10.mp4"),
+                *csv,
+            ),
+            "`detect`, 250 AWE-W stills": (
+                *command,
+                "detect",
+                options.material / "data/test/awe/images",
+                *csv,
+            ),
+            "`detect`, 1,500 LFW stills": (
+                *command,
+                "detect",
+                options.material / "data/train/lfw/images",
+                *csv,
+            ),
+        }
+        runs = ((title, run_program(*arguments)) for title, arguments in programs.items())
+        print_table(
+            ("Command", "Seconds", "Peak MB"), ((t, f"{s:.2f}", round(mb)) for t, (s, mb) in runs)
+        )
+
+
+PARTS = {"video": video, "stills": stills, "masks": masks, "commands": commands}
+
+if __name__ == "__main__":
+    options = parser_for(__doc__, PARTS, peer=True).parse_args()
+    for part in options.only:
+        PARTS[part](options)

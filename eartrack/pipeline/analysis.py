@@ -1,0 +1,41 @@
+"""The worker's job: detect, refine and track, frame after frame."""
+
+from collections.abc import Iterator
+
+from eartrack.detection.detector import Detector
+from eartrack.pipeline.scanner import Scanned, Scanner
+from eartrack.results import Box, FrameResult
+from eartrack.segmentation.segmenter import load_segmenter
+from eartrack.segmentation.shape import MaskSteadier
+from eartrack.settings import Settings
+from eartrack.sources.base import Frame
+from eartrack.tracking.tracker import FileTracker, LiveTracker
+
+
+class Analysis:
+    """Depends on the frames and the settings alone, never on the clock."""
+
+    def __init__(self, detector: Detector, width: int, height: int, *, live: bool) -> None:
+        self._detector = detector
+        self._scanner = Scanner(detector, live=live)
+        bounds = Box(0.0, 0.0, width, height)
+        self._tracker = LiveTracker(bounds) if live else FileTracker(bounds)
+        self._steadier = MaskSteadier()
+
+    def update(self, frame: Frame, settings: Settings) -> Iterator[FrameResult]:
+        """The results that are now final: live, this frame's; for a file, any earlier ones'."""
+        return self._track(self._scanner.update(frame, settings), settings)
+
+    def finish(self, settings: Settings) -> Iterator[FrameResult]:
+        yield from self._track(self._scanner.finish(settings), settings)
+        yield from map(self._steadier.update, self._tracker.finish())
+
+    def _track(self, batch: list[Scanned], settings: Settings) -> Iterator[FrameResult]:
+        threshold = self._detector.threshold(settings)
+        for scanned in batch:
+            ears = scanned.ears
+            if settings.masks:
+                ears = load_segmenter(settings).refine(scanned.picture, ears, settings)
+            detected = scanned.frame.result(tuple(ears))
+            results = self._tracker.update(detected, threshold, settings.smoothing, cut=scanned.cut)
+            yield from map(self._steadier.update, results)

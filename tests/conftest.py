@@ -1,0 +1,63 @@
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import settings
+
+from benchmarks.clip_camera import ClipCamera
+from eartrack.cli.main import main
+from tests.media import RATE, encode, swaying
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+class Ran(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(__file__).parents[2] / "shared"
+    if not (folder / "data").is_dir():
+        pytest.skip(
+            "needs the labelled photos and clips in ../shared, which are not redistributable"
+        )
+    return folder
+
+
+@pytest.fixture(scope="session")
+def pictures():
+    """Two seconds of a swaying portrait, with both ears showing."""
+    return swaying(2 * RATE)
+
+
+@pytest.fixture(scope="session")
+def clip(tmp_path_factory, pictures):
+    return encode(tmp_path_factory.mktemp("clip") / "clip.mp4", pictures, sound=True)
+
+
+@pytest.fixture
+def camera(monkeypatch, pictures):
+    device = ClipCamera(pictures, RATE)
+    monkeypatch.setattr("eartrack.sources.camera._open_device", device.open)
+    monkeypatch.setattr("eartrack.gui.camera_dialog.list_cameras", lambda: {0: "Desk", 2: "Door"})
+    return device
+
+
+@pytest.fixture
+def cli(capfd, tmp_path, monkeypatch):
+    """Runs the command line in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("eartrack.cli.main.signal.signal", lambda *_: None)
+
+    def run(*arguments):
+        try:
+            code = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            code = stop.code
+        return Ran(code, *capfd.readouterr())
+
+    return run

@@ -1,0 +1,236 @@
+import os
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent
+from PySide6.QtWidgets import QMessageBox
+
+from eartrack.gui.export_dialog import KINDS
+from eartrack.gui.timeline import LANE, RULER
+from eartrack.results import Box, Side
+from eartrack.sources.video import Video
+from tests.gui.driving import answer, choosing, clicking, press, until
+from tests.media import encode, rows, start
+
+LEFT = Qt.MouseButton.LeftButton
+Button = QMessageBox.StandardButton
+
+
+def analysed(qtbot, window):
+    until(qtbot, lambda: window.replay.view.shown and not window.replay.analysis.running)
+    return window.replay
+
+
+def arrive(qtbot, replay, frame):
+    until(qtbot, lambda: replay.view.shown.frame.index == frame)
+    return replay.view.shown
+
+
+def save(qtbot, window, path):
+    answer(choosing(path))
+    press(window, "Ctrl+S")
+    until(qtbot, lambda: f"Wrote {path}" in window.notice.label.text())
+    return rows(path)
+
+
+def drag(qtbot, view, start, end):
+    qtbot.mousePress(view, LEFT, pos=start.toPoint())
+    qtbot.mouseMove(view, end.toPoint())
+    qtbot.mouseRelease(view, LEFT, pos=end.toPoint())
+
+
+@pytest.fixture
+def replay(qtbot, window, clip):
+    answer(choosing(clip))
+    press(window, "Ctrl+O")
+    return analysed(qtbot, window)
+
+
+def test_the_screen_the_export_and_the_command_agree(qtbot, window, replay, clip, cli, tmp_path):
+    cli("track", clip, "--csv", "command.csv")
+    found = save(qtbot, window, tmp_path / "window.csv")
+    assert (tmp_path / "window.csv").read_bytes() == (tmp_path / "command.csv").read_bytes()
+    with Video(clip) as video:
+        pictures = [frame.image for frame in video.frames()]
+    for keys, frame in (("End", 59), ("Left", 58), ("Left", 57), ("Home", 0), ("Right", 1)):
+        press(window, keys)
+        shown = arrive(qtbot, replay, frame)
+        assert np.array_equal(shown.frame.image, pictures[frame])
+        on_screen = [(ear.track_id, round(ear.box.x, 2)) for ear in shown.ears]
+        assert on_screen == [
+            (int(r["track_id"]), float(r["x"])) for r in found if r["frame"] == str(frame)
+        ]
+
+
+def test_play_speed_and_loop(qtbot, window, replay):
+    for keys in ("]", "Space"):
+        press(window, keys)
+    until(qtbot, lambda: not replay.player.playing)
+    assert replay.transport.speed.currentText() == "2×" and replay.player.position == 59
+    seen = []
+    replay.player.arrived.connect(lambda: seen.append(replay.player.frame.index))
+    for keys in ("L", "Space"):
+        press(window, keys)
+    until(qtbot, lambda: seen.count(0) >= 2)
+    press(window, "Space")
+    assert not replay.player.playing
+
+
+def test_the_scrubber_timeline_table_and_plot_all_lead_to_frames(qtbot, replay):
+    scrubber, timeline = replay.transport.scrubber, replay.timeline
+    qtbot.mouseClick(scrubber, LEFT, pos=scrubber.rect().center())
+    assert replay.player.position in (29, 30)
+    qtbot.mouseClick(
+        timeline.viewport(), LEFT, pos=QPoint(round(timeline.x_of(1.51)), RULER + LANE + 5)
+    )
+    arrive(qtbot, replay, 45)
+    assert replay.table.selected == [2]
+    model = replay.table.model()
+    assert [model.index(1, column).data() for column in (0, 2, 3, 4)] == [
+        2,
+        "0:00.00",
+        "0:01.97",
+        "100%",
+    ]
+    replay.charts.setCurrentWidget(replay.plot)
+    (curve,) = replay.plot.plots["x"].listDataItems()
+    assert curve.yData[45] == pytest.approx(replay.view.shown.ears[1].box.centre[0])
+    cell = replay.table.visualRect(model.index(0, 1)).center()
+    qtbot.mouseClick(replay.table.viewport(), LEFT, pos=cell)
+    qtbot.mouseDClick(replay.table.viewport(), LEFT, pos=cell)
+    arrive(qtbot, replay, 0)
+
+
+def test_every_correction_is_marked_in_the_export_and_can_be_undone(
+    qtbot, window, replay, tmp_path
+):
+    view, original = replay.view, replay.review.results.tracks
+    replay.player.seek(20)
+    ear = arrive(qtbot, replay, 20).ears[0]
+    middle = view.to_widget(ear.box).center()
+    drag(qtbot, view, middle, middle + QPointF(20, 0))
+    moved = view.shown.ears[0]
+    assert moved.box.x > ear.box.x + 5 and moved.box.width == pytest.approx(ear.box.width)
+    corner = view.to_widget(moved.box).bottomRight()
+    drag(qtbot, view, corner, corner + QPointF(15, 15))
+    assert view.shown.ears[0].box.width > ear.box.width + 4
+
+    replay.player.seek(40)
+    arrive(qtbot, replay, 40)
+    press(window, "S")
+    assert [ear.track_id for ear in view.shown.ears] == [2, 3]
+    replay.table.select([1, 3])
+    press(window, "M")
+    replay.table.select([2])
+    press(window, "W")
+    assert view.shown.ears[0].side is view.shown.ears[1].side
+    press(window, "Del")
+    press(window, "Shift+R")
+    drawn = view.to_widget(Box(20, 30, 25, 50))
+    drag(qtbot, view, drawn.topLeft(), drawn.bottomRight())
+    assert view.shown.ears[1].side is Side.RIGHT
+    assert view.shown.ears[1].box == pytest.approx((20, 30, 25, 50), abs=1)
+    assert "*" in window.windowTitle()
+
+    found = save(qtbot, window, tmp_path / "out.csv")
+    assert len(found) == 61 and "*" not in window.windowTitle()
+    assert [int(r["frame"]) for r in found if r["corrected"] == "1"] == [20, 40, *range(40, 60)]
+    for _ in range(7):
+        press(window, "Ctrl+Z")
+    assert replay.review.results.tracks is original
+    replay.corrector.redo.trigger()
+    assert replay.review.results.tracks is not original
+
+
+def test_closing_with_unsaved_corrections_asks_first(qtbot, window, replay, tmp_path):
+    replay.table.select([1])
+    press(window, "Del")
+    answer(clicking(Button.Cancel))
+    assert not window.close()
+    answer(clicking(Button.Save), lambda dialog: dialog.reject())
+    assert not window.close()
+    answer(clicking(Button.Save), choosing(tmp_path / "kept.csv"))
+    assert window.close() and len(rows(tmp_path / "kept.csv")) == 60
+
+
+def test_exports_a_range_as_annotated_video(qtbot, window, replay, tmp_path):
+    def fill_in(dialog):
+        dialog.choice.setCurrentText(KINDS[1].title)
+        dialog.first.setValue(10)
+        dialog.last.setValue(29)
+        dialog.accept()
+
+    answer(fill_in, choosing(tmp_path / "part"))
+    press(window, "Ctrl+E")
+    until(qtbot, lambda: "Wrote" in window.notice.label.text())
+    with Video(tmp_path / "part.mp4") as video:
+        assert len(list(video.frames())) == 20 and video.container.streams.audio
+
+
+def test_a_dropped_csv_opens_without_analysis_and_a_wrong_video_is_refused(
+    qtbot, window, clip, cli, pictures, tmp_path
+):
+    def drop(*paths):
+        mime = QMimeData()
+        mime.setUrls([QUrl.fromLocalFile(path) for path in paths])
+        window.dropEvent(
+            QDropEvent(
+                QPointF(), Qt.DropAction.CopyAction, mime, LEFT, Qt.KeyboardModifier.NoModifier
+            )
+        )
+
+    cli("track", clip, "--csv", "saved.csv", "--mirrored")
+    drop(tmp_path / "saved.csv")
+    replay = analysed(qtbot, window)
+    review = replay.review
+    assert min(replay.view.shown.ears, key=lambda ear: ear.box.x).side is Side.LEFT
+    assert "other settings" in window.status.text()
+    drop(tmp_path / "saved.csv", encode(tmp_path / "other.mp4", pictures[::-1]))
+    until(qtbot, lambda: "don't belong together" in window.notice.label.text())
+    assert replay.review is review
+    press(window, "F5")
+    assert (
+        min(analysed(qtbot, window).view.shown.ears, key=lambda ear: ear.box.x).side is Side.RIGHT
+    )
+
+
+def test_analysis_can_be_cancelled_and_keeps_what_it_has(qtbot, window, pictures, tmp_path):
+    video = encode(tmp_path / "long.h264", pictures)
+    video.write_bytes(video.read_bytes() * 100)
+    window.open(video)
+    replay = window.replay
+    until(qtbot, lambda: replay.review and replay.review.results.tracks)
+    assert replay.progress.isVisible() and not replay.exporter.save.isEnabled()
+    replay.progress.cancel.click()
+    assert "of 6000 frames analysed" in window.status.text() and replay.exporter.save.isEnabled()
+    press(window, "End")
+    assert arrive(qtbot, replay, 5999).badge == "Not analysed"
+
+
+def test_an_unreadable_file_is_reported(qtbot, window, tmp_path):
+    (tmp_path / "bad.mp4").write_text("no")
+    window.open(tmp_path / "bad.mp4")
+    until(qtbot, lambda: "not a video" in window.notice.label.text())
+
+
+def test_sigterm_ends_the_program_cleanly_and_rescues_corrections(clip, tmp_path):
+    correct_once_analysed = """
+from eartrack.gui.replay_page import ReplayPage
+ended = ReplayPage._analysis_ended
+def correct(page, error):
+    ended(page, error)
+    page.table.select([1])
+    page.corrector.delete.trigger()
+    print("corrected", flush=True)
+ReplayPage._analysis_ended = correct
+"""
+    home = {**os.environ, "HOME": str(tmp_path), "XDG_CONFIG_HOME": str(tmp_path)}
+    process = start("gui", clip, prelude=correct_once_analysed, env=home, stdout=subprocess.PIPE)
+    assert process.stdout.readline() == "corrected\n"
+    process.send_signal(signal.SIGTERM)
+    err = process.communicate(timeout=30)[1]
+    (rescued,) = tmp_path.rglob("unsaved-corrections-*.csv")
+    assert process.returncode == 0 and str(rescued) in err and len(rows(rescued)) == 60

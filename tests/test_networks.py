@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from eartrack.detection.config import DEFAULT, PAPER
+from eartrack.detection.ensemble import Ensemble, Windows, look
+from eartrack.detection.grouping import group, partition
+from eartrack.detection.model import EarModel
+from eartrack.detection.network import EarNetwork
+from eartrack.detection.octaves import Octaves
+from eartrack.detection.pyramid import plan_pyramid
+from eartrack.results import Side
+from eartrack.weights import locate
+
+CPU = torch.device("cpu")
+
+
+@pytest.mark.parametrize("config", [DEFAULT.large, DEFAULT.medium, DEFAULT.small, PAPER.large])
+def test_a_shared_map_equals_the_network_slid_window_by_window(config, pictures):
+    torch.manual_seed(0)
+    network, picture = EarNetwork(config).eval(), pictures[0][60:180, 60:200]
+    shared = network.folded().shared_maps(picture[None].copy())[0]
+    side, stride = config.window, config.stride
+    assert shared.shape[:2] == tuple((length - side) // stride + 1 for length in picture.shape[:2])
+    for row, column in np.ndindex(shared.shape[:2]):
+        window = picture[row * stride :][:side, column * stride :][:, :side]
+        alone = network.shared_maps(window[None].copy())
+        np.testing.assert_allclose(shared[row, column], alone[0, 0, 0], atol=1e-4)
+
+
+def test_the_papers_configuration_is_its_network():
+    shapes = [tuple(w.shape) for w in EarNetwork(PAPER.large).parameters() if w.ndim == 4]
+    assert shapes == [
+        (18, 1, 5, 5),
+        (36, 18, 5, 5),
+        (36, 36, 5, 5),
+        (144, 36, 2, 2),
+        (3, 144, 1, 1),
+    ]
+    assert PAPER.large.stride == 12
+
+
+@pytest.mark.parametrize("name", ["detector", "paper"])
+def test_the_sparse_ensemble_equals_the_dense_one(name, pictures):
+    ensemble, picture = Ensemble(EarModel.load(locate(name).path), CPU), Octaves(pictures[0])
+    sparse = ensemble.confirm(picture, ensemble.scan(picture, 32)[0])
+
+    config = ensemble.config
+    pyramid = plan_pyramid(picture.width, picture.height, 32, config.pyramid_step, config.large)
+    maps = ensemble.large.shared_maps(pyramid.paint(picture)[None])
+    outputs = maps.reshape(-1, maps.shape[-1])[pyramid.cells]
+    boxes, product = ensemble.large.regress(outputs, pyramid.boxes), ensemble.large.rectify(outputs)
+    for network in (ensemble.medium, ensemble.small):
+        boxes, scores = look(network, picture, boxes)
+        product = product * scores
+    dense = Windows(boxes, product).positive()
+
+    assert 2 <= len(dense.boxes) < len(pyramid.cells) / 4
+    np.testing.assert_allclose(sparse.scores, dense.scores, atol=0.01)
+    np.testing.assert_allclose(sparse.boxes, dense.boxes, atol=0.1)
+
+
+@given(st.integers(1, 900), st.integers(1, 900), st.integers(16, 80))
+def test_the_pyramid_covers_every_place_and_size_without_overlap(width, height, min_ear):
+    pyramid = plan_pyramid(width, height, min_ear, DEFAULT.pyramid_step, DEFAULT.large)
+    painted = np.zeros(pyramid.canvas_shape[:2], int)
+    for level in pyramid.levels:
+        assert painted[level].shape == (
+            level[0].stop - level[0].start,
+            level[1].stop - level[1].start,
+        )
+        painted[level] += 1
+    assert painted.max() == 1
+    assert len(set(pyramid.cells)) == len(pyramid.cells)
+    assert pyramid.boxes[:, 3].max() * DEFAULT.pyramid_step**0.5 >= min(width, height)
+    for corner in ((0, 0), (width, height)):
+        assert (np.abs(pyramid.boxes[:, :2] - corner).max(axis=1) < 0.4 * pyramid.boxes[:, 3]).any()
+
+
+def test_a_group_scores_the_rms_of_its_windows_and_sides_compete():
+    boxes = np.array(
+        [(50, 50, 20, 40), (54, 50, 20, 40), (52, 50, 20, 40), (200, 50, 20, 40)], float
+    )
+    scores = np.array([(0.6, 0), (0.8, 0), (0, 0.3), (0, 0.5)])
+    left, right = group(Windows(boxes, scores), None)
+    assert (left.side, right.side) == (Side.LEFT, Side.RIGHT)
+    assert (left.score, right.score) == pytest.approx((0.5**0.5, 0.5))
+    assert group(Windows(boxes, scores), 4)[0].score == pytest.approx(0.5)
+
+
+def test_sets_join_through_their_members():
+    chain = np.array([(x, 0, 20, 40) for x in (0, 20, 10, 90)], float)
+    assert sorted(partition(chain)) == [[0, 1, 2], [3]]

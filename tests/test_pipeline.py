@@ -1,0 +1,93 @@
+import itertools
+import threading
+import time
+
+import numpy as np
+import pytest
+
+import eartrack
+from eartrack import Settings, State
+from eartrack.pipeline.pipeline import Pipeline
+from eartrack.sources.opening import open_source, parse_address
+from tests.media import RATE, assert_both_ears, encode, wait_for
+
+
+def our_threads():
+    return [thread for thread in threading.enumerate() if thread.name.startswith("eartrack")]
+
+
+@pytest.mark.parametrize("exhaustive", [False, True])
+def test_a_file_gives_every_frame_with_its_time_and_ears(clip, exhaustive):
+    results = list(eartrack.track(clip, Settings(exhaustive=exhaustive)))
+    assert [result.time_s for result in results] == pytest.approx(np.arange(60) / RATE, abs=1e-6)
+    for index, result in enumerate(results):
+        assert result.index == index and [ear.track_id for ear in result.ears] == [1, 2]
+        assert_both_ears(result.ears, index)
+
+
+def test_results_do_not_depend_on_the_readers_pace(clip):
+    slowly = [result for result in eartrack.track(clip) if not time.sleep(0.005)]
+    assert slowly == list(eartrack.track(clip))
+
+
+@pytest.mark.parametrize("appears", [13, 17, 56])
+def test_an_ear_found_between_scans_is_followed_back_to_when_it_appeared(
+    appears, pictures, tmp_path
+):
+    covered = [picture.copy() for picture in pictures]
+    for picture in covered[:appears]:
+        picture[85:165] = 128
+    results = list(eartrack.track(encode(tmp_path / "late.mp4", covered)))
+    assert [len(result.ears) for result in results] == [0] * appears + [2] * (60 - appears)
+
+
+def test_a_cut_starts_new_tracks_at_once(pictures, tmp_path):
+    other_scene = [np.roll(picture, 70, axis=0) for picture in pictures[25:]]
+    results = list(eartrack.track(encode(tmp_path / "cut.mp4", pictures[:25] + other_scene)))
+    assert [[ear.track_id for ear in result.ears] for result in results[24:26]] == [[1, 2], [3, 4]]
+    assert all(ear.state is State.DETECTED for result in results for ear in result.ears)
+
+
+def test_leaving_the_loop_ends_the_threads_and_frees_the_camera(camera):
+    for result in eartrack.track(0):
+        if len(result.ears) == 2:
+            break
+    wait_for(lambda: not our_threads() and not camera.is_open, 5)
+
+
+def test_a_slow_reader_of_a_camera_gets_fresh_frames_and_a_row_for_each_skipped_one(camera):
+    results = []
+    for result in itertools.takewhile(lambda result: result.index < 60, eartrack.track(0)):
+        results.append(result)
+        time.sleep(0 if result.skipped else 0.12)
+    assert [result.index for result in results] == list(range(60))
+    assert sum(result.skipped for result in results) > 20
+    assert all(result.wall_time and not (result.skipped and result.ears) for result in results)
+    assert all(a.time_s < b.time_s for a, b in itertools.pairwise(results))
+
+
+def test_a_camera_that_stays_unplugged_ends_in_an_error(camera):
+    source = open_source(parse_address(0))
+    source.patience_s = 0.1
+    with (
+        pytest.raises(eartrack.SourceError, match="gave up"),
+        Pipeline(source, Settings()) as pipeline,
+    ):
+        for _ in pipeline:
+            camera.plugged_in = False
+
+
+@pytest.mark.parametrize(
+    "stage", ["eartrack.sources.display.Display.show", "eartrack.tracking.tracker.Tracker.update"]
+)
+def test_an_error_in_either_thread_reaches_the_caller(stage, clip, monkeypatch):
+    monkeypatch.setattr(stage, lambda *_, **__: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        list(eartrack.track(clip))
+    wait_for(lambda: not our_threads(), 5)
+
+
+def test_results_become_a_table_like_the_csv(clip):
+    table = eartrack.to_dataframe(eartrack.track(clip), "clip")
+    assert table.groupby("side").track_id.nunique().to_dict() == {"left": 1, "right": 1}
+    assert len(table) == 120 and table.x.dtype == float and list(table)[:2] == ["source", "frame"]

@@ -1,0 +1,46 @@
+"""Floors under the shipped models. The figures themselves are in docs/benchmarks.md."""
+
+from collections import deque
+from random import Random
+
+import pytest
+
+import eartrack
+from benchmarks.common import score_clip
+from benchmarks.sequences import accumulate, crossing, identity_scores
+from benchmarks.tracking import analyse
+from eartrack.jobs.demo import portrait
+from eartrack.training.dataset import Label
+from eartrack.training.evaluation import Evaluation
+from eartrack.training.formats import read_photos
+from tests.media import EARS
+
+
+def evaluated(shared, **settings):
+    evaluation = Evaluation(eartrack.Settings(**settings))
+    deque(evaluation.run(read_photos([shared / "data/test/awe"])), 0)
+    return evaluation
+
+
+def test_boxes_on_awe(shared):
+    boxes = evaluated(shared).boxes
+    assert boxes.f1 >= 0.93 and boxes.side_accuracy >= 0.98
+
+
+@pytest.mark.parametrize(("model", "floor"), [("segnet", 0.75), ("ped-ced", 0.483)])
+def test_masks_on_awe(shared, model, floor):
+    assert evaluated(shared, masks=True, mask_model=model).pixels.means()["IoU"] >= floor
+
+
+def test_the_webcam_clip(shared):
+    clip = shared / "video/ears/webcam_moves.mp4"
+    found = [result.ears for result in eartrack.track(clip)]
+    tally = score_clip(clip, found)
+    assert len(found) == 1337 and {ear.track_id for ears in found for ear in ears} == {1, 2}
+    assert tally.recall >= 0.9 and tally.precision >= 0.95 and tally.side_accuracy >= 0.98
+
+
+def test_identities_of_crossing_portraits():
+    labels = [Label(box._replace(x=box.x - 120, y=box.y - 90), side) for side, box in EARS.items()]
+    scene = crossing([(portrait()[90:370, 120:410].copy(), labels)] * 3, Random(0))
+    assert identity_scores([accumulate(scene, analyse(scene, live=False))])["idf1"] >= 0.9
