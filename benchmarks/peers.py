@@ -6,6 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from eartrack.detection.cpu_runtime import onnxruntime  # With its telemetry off.
 from eartrack.results import Box, Ear, Image, Side
 
 
@@ -16,13 +17,10 @@ class Yolo:
     _THRESHOLD = 0.30
 
     def __init__(self, path: Path, threads: int = 0) -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
-
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads or os.cpu_count() or 1
         self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-        self._height, self._width = self._session.get_inputs()[0].shape[2:]
+        self._height, self._width = map(int, path.stem.split("x")[-2:])
 
     def __call__(self, image: Image) -> list[Ear]:
         scale = min(self._width / image.shape[1], self._height / image.shape[0])

@@ -1,14 +1,27 @@
 """Where the networks run."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
-from eartrack.errors import SettingsError
+from eartrack.errors import DeviceError, SettingsError
 
 
 def available_devices() -> list[str]:
     """This machine's devices, fastest first."""
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
     return [name for name, found in present.items() if found] + ["cpu"]
+
+
+@contextmanager
+def naming_exhaustion() -> Iterator[None]:
+    try:
+        yield
+    except torch.cuda.OutOfMemoryError as error:
+        raise DeviceError(
+            "the GPU is out of memory; raise --min-ear, or use --device cpu"
+        ) from error
 
 
 def choose_device(name: str) -> torch.device:

@@ -29,5 +29,9 @@ class DatasetError(EartrackError):
     """A folder of labelled photos can't be used."""
 
 
+class DeviceError(EartrackError):
+    """The GPU ran out of memory."""
+
+
 class SettingsError(EartrackError, ValueError):
     """A setting is out of range, or names a device that this machine lacks."""

@@ -87,3 +87,5 @@ def test_crops_go_by_track_and_the_sharpest_is_the_unblurred_one(cli, pictures, 
     assert len(list(Path("all").glob("track-00[12]-*/*.png"))) == 30
     assert [path.name for path in Path("best").rglob("*.png")] == ["000007.png"] * 2
     assert "--overwrite" in cli("track", "in.mp4", "--crops", "best").err
+    cli("track", "in.mp4", "--crops", "all", "--sharpest", "--overwrite")
+    assert len(list(Path("all").rglob("*.png"))) == 2

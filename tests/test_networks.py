@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eartrack.detection.config import DEFAULT, PAPER
+from eartrack.detection.cpu_runtime import exported
 from eartrack.detection.ensemble import Ensemble, Windows, look
 from eartrack.detection.grouping import group, partition
 from eartrack.detection.model import EarModel
@@ -30,6 +31,14 @@ def test_a_shared_map_equals_the_network_slid_window_by_window(config, pictures)
         np.testing.assert_allclose(shared[row, column], alone[0, 0, 0], atol=1e-4)
 
 
+def test_the_cpu_runtime_equals_torch(pictures):
+    for network in EarModel.load(locate("detector").path).networks:
+        batch = np.stack(pictures[:2])
+        np.testing.assert_allclose(
+            exported(network.folded(), 2)(batch), network.shared_maps(batch), atol=2e-3
+        )
+
+
 def test_the_papers_configuration_is_its_network():
     shapes = [tuple(w.shape) for w in EarNetwork(PAPER.large).parameters() if w.ndim == 4]
     assert shapes == [
@@ -47,11 +56,11 @@ def test_the_sparse_ensemble_equals_the_dense_one(name, pictures):
     ensemble, picture = Ensemble(EarModel.load(locate(name).path), CPU), Octaves(pictures[0])
     sparse = ensemble.confirm(picture, ensemble.scan(picture, 32)[0])
 
-    config = ensemble.config
+    config, large = ensemble.config, ensemble.large.network
     pyramid = plan_pyramid(picture.width, picture.height, 32, config.pyramid_step, config.large)
-    maps = ensemble.large.shared_maps(pyramid.paint(picture)[None])
+    maps = large.shared_maps(pyramid.paint(picture)[None])
     outputs = maps.reshape(-1, maps.shape[-1])[pyramid.cells]
-    boxes, product = ensemble.large.regress(outputs, pyramid.boxes), ensemble.large.rectify(outputs)
+    boxes, product = large.regress(outputs, pyramid.boxes), large.rectify(outputs)
     for network in (ensemble.medium, ensemble.small):
         boxes, scores = look(network, picture, boxes)
         product = product * scores

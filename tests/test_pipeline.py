@@ -4,10 +4,12 @@ import time
 
 import numpy as np
 import pytest
+import torch
 
 import eartrack
 from eartrack import Settings, State
 from eartrack.pipeline.pipeline import Pipeline
+from eartrack.segmentation.segnet import SegNet
 from eartrack.sources.opening import open_source, parse_address
 from tests.media import RATE, assert_both_ears, encode, wait_for
 
@@ -85,6 +87,21 @@ def test_an_error_in_either_thread_reaches_the_caller(stage, clip, monkeypatch):
     with pytest.raises(ZeroDivisionError):
         list(eartrack.track(clip))
     wait_for(lambda: not our_threads(), 5)
+
+
+def test_running_out_of_gpu_memory_is_named_and_loses_no_analysed_frame(clip, monkeypatch):
+    forward, calls = SegNet.forward, itertools.count()
+
+    def exhausting(*arguments):
+        if next(calls) == 25:
+            raise torch.cuda.OutOfMemoryError
+        return forward(*arguments)
+
+    monkeypatch.setattr(SegNet, "forward", exhausting)
+    results = []
+    with pytest.raises(eartrack.EartrackError, match="out of memory"):
+        results.extend(eartrack.track(clip, Settings(masks=True)))
+    assert len(results) == 25
 
 
 def test_results_become_a_table_like_the_csv(clip):

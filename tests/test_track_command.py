@@ -67,6 +67,7 @@ def test_track_numbers_start_again_in_each_source_and_a_bad_one_stops_no_other(c
         ("text.mp4", "not a video"),
         ("notes.txt", "no video"),
         ("folder", "no videos"),
+        ("still.jpg", "eartrack detect"),
         ("97", "not connected"),
         ("clip.mp4 --threshold 7", "threshold"),
         ("clip.mp4 --start 2 --end 1", "--end"),
@@ -87,6 +88,7 @@ def test_bad_input_gets_one_line_and_loses_nothing(arguments, cause, cli, clip, 
     for name, text in {
         "empty.mp4": "",
         "text.mp4": "hello",
+        "still.jpg": "x",
         "notes.txt": "hello\n" * 999,
         "out.csv": "old",
     }.items():

@@ -4,7 +4,7 @@ import signal
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 from eartrack.cli.archive import run_archive
@@ -31,6 +31,8 @@ def run(options: Namespace) -> Exit:
     if span.is_over(span.start_s):
         raise SettingsError("--end must be after --start")
     outputs = Outputs(**{field.name: getattr(options, field.name) for field in fields(Outputs)})
+    if options.record and outputs.csv == options.record.with_suffix(".csv"):
+        outputs = replace(outputs, csv=None)  # The recording writes that very file.
     named = [parse_address(source) for source in options.sources]
     wanted = outputs.files + outputs.folders + [options.record] * bool(options.record)
     if options.out_dir:

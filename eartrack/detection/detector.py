@@ -55,7 +55,9 @@ class Detector:
     def side_at(self, picture: Octaves, box: Box, settings: Settings) -> Side:
         """The likelier side of an ear that something else has found."""
         medium = self._ensemble.medium
-        window = picture.windows(np.array([(*box.centre, box.width, box.height)]), medium.config)
+        window = picture.windows(
+            np.array([(*box.centre, box.width, box.height)]), self._ensemble.config.medium
+        )
         outputs = medium.shared_maps(window)[0, 0, 0]
         return Side.LEFT if (outputs[LEFT] > outputs[RIGHT]) != settings.mirrored else Side.RIGHT
 

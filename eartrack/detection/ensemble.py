@@ -1,17 +1,22 @@
 """The rectified product of L, M and S, evaluated only where it can be above zero."""
 
+import os
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
+from eartrack.detection.cpu_runtime import exported, is_exportable
 from eartrack.detection.model import EarModel
 from eartrack.detection.network import EarNetwork
 from eartrack.detection.octaves import Octaves
 from eartrack.detection.pyramid import plan_pyramid
-from eartrack.results import Floats
+from eartrack.results import Floats, Image
 
 _BATCH = 256
+_MOST_THREADS = 4
 
 
 class Windows(NamedTuple):
@@ -25,22 +30,39 @@ class Windows(NamedTuple):
         return Windows(self.boxes[kept], self.scores[kept])
 
 
+class Stage(NamedTuple):
+    """A network, and the fastest way to get its shared maps on a device."""
+
+    network: EarNetwork
+    shared_maps: Callable[[Image], NDArray[np.float32]]
+
+    @classmethod
+    def on(cls, device: torch.device, network: EarNetwork, threads: int = 1) -> "Stage":
+        folded = network.folded().to(device)
+        if device.type == "cpu" and is_exportable(folded):
+            return cls(folded, exported(folded, threads))
+        return cls(folded, folded.shared_maps)
+
+
 class Ensemble:
     def __init__(self, model: EarModel, device: torch.device) -> None:
         self.config = model.config
-        self.large, self.medium, self.small = (net.folded().to(device) for net in model.networks)
+        self.large, self.medium, self.small = (Stage.on(device, net) for net in model.networks)
+        # Only a whole pyramid is enough work to share among cores.
+        self._scanning = Stage.on(device, model.large, min(os.cpu_count() or 1, _MOST_THREADS))
 
     def scan(self, picture: Octaves, min_ear: float) -> tuple[Windows, Floats]:
         """L's positive windows over the whole pyramid, and their boxes before regression."""
         pyramid = plan_pyramid(
             picture.width, picture.height, min_ear, self.config.pyramid_step, self.config.large
         )
-        maps = self.large.shared_maps(pyramid.paint(picture)[None])
+        large, shared_maps = self._scanning
+        maps = shared_maps(pyramid.paint(picture)[None])
         outputs = maps.reshape(-1, maps.shape[-1])[pyramid.cells]
-        scores = self.large.rectify(outputs)
+        scores = large.rectify(outputs)
         hits = np.flatnonzero(scores[:, 0] + scores[:, 1])
         placed = pyramid.boxes[hits]
-        return Windows(self.large.regress(outputs[hits], placed), scores[hits]), placed
+        return Windows(large.regress(outputs[hits], placed), scores[hits]), placed
 
     def follow(self, picture: Octaves, boxes: Floats) -> Windows:
         """All three networks' verdict on boxes near where ears are expected."""
@@ -48,18 +70,19 @@ class Ensemble:
 
     def confirm(self, picture: Octaves, windows: Windows) -> Windows:
         """Multiply in M and then S, each centred on the box that the one before it gave."""
-        for network in (self.medium, self.small):
-            boxes, scores = look(network, picture, windows.boxes)
+        for stage in (self.medium, self.small):
+            boxes, scores = look(stage, picture, windows.boxes)
             windows = Windows(boxes, scores * windows.scores).positive()
         return windows
 
 
-def look(network: EarNetwork, picture: Octaves, boxes: Floats) -> Windows:
+def look(stage: Stage, picture: Octaves, boxes: Floats) -> Windows:
     """One network's verdict on each box."""
     if not len(boxes):
         return Windows(boxes, np.empty((0, 2)))
+    network, shared_maps = stage
     batches = (boxes[start : start + _BATCH] for start in range(0, len(boxes), _BATCH))
     outputs = np.vstack(
-        [network.shared_maps(picture.windows(batch, network.config))[:, 0, 0] for batch in batches]
+        [shared_maps(picture.windows(batch, network.config))[:, 0, 0] for batch in batches]
     )
     return Windows(network.regress(outputs, boxes), network.rectify(outputs))

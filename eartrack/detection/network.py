@@ -9,12 +9,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from eartrack.detection.config import CONTRAST_KERNEL, NetworkConfig
+from eartrack.devices import naming_exhaustion
 from eartrack.results import Floats, Image
 from eartrack.weights import fold_batch_norm
 
 LEFT, RIGHT, BACKGROUND = range(3)
 CLASSES = 3
 BOX_TERMS = 4
+MID_GREY = 128
 
 
 class EarNetwork(nn.Module):
@@ -44,7 +46,7 @@ class EarNetwork(nn.Module):
 
     def forward(self, pictures: Tensor) -> Tensor:
         """Map BGR bytes (batch, height, width, 3) to raw outputs (batch, row, column, output)."""
-        pixels = pictures.permute(0, 3, 1, 2).float().sub_(128)
+        pixels = pictures.permute(0, 3, 1, 2).float().sub_(MID_GREY)
         if self.config.grey_contrast:
             pixels = _normalise_contrast(pixels)
         outputs: Tensor = self.head(self.body(pixels))
@@ -53,7 +55,8 @@ class EarNetwork(nn.Module):
     @torch.inference_mode()
     def shared_maps(self, pictures: Image) -> NDArray[np.float32]:
         """The raw outputs for every window of each picture, wherever the network runs."""
-        outputs: Tensor = self(torch.from_numpy(pictures).to(self.head.weight.device))
+        with naming_exhaustion():
+            outputs: Tensor = self(torch.from_numpy(pictures).to(self.head.weight.device))
         return outputs.cpu().numpy()
 
     def rectify(self, outputs: NDArray[np.float32]) -> Floats:

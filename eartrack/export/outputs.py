@@ -40,7 +40,7 @@ def check_output_folder(folder: Path, *, overwrite: bool, inputs: Iterable[Path]
         ):
             raise OutputError(f"{folder}: holds the input; name another folder")
         if not overwrite and any(folder.rglob("*.png*")):
-            raise OutputError(f"{folder}: already holds pictures; add --overwrite to replace them")
+            raise OutputError(f"{folder}: already holds pictures; name another, or add --overwrite")
 
 
 def check_distinct(paths: Iterable[Path]) -> None:

@@ -6,7 +6,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from eartrack.export.outputs import write_whole
+from eartrack.export.outputs import naming_faults, write_whole
+from eartrack.export.provenance import SourceFacts
 from eartrack.export.sink import Sink
 from eartrack.results import Box, Ear, FrameResult, Image, State
 
@@ -23,6 +24,9 @@ class CropSink(Sink):
         self._folder = folder
         self._sharpest_only = sharpest_only
         self._best: dict[int | None, tuple[float, Path]] = {}
+
+    def begin(self, source: SourceFacts) -> None:
+        _clear_frames(self._folder, "track-[0-9]*-*t/")
 
     def write(self, result: FrameResult, image: Image | None) -> None:
         if image is None:
@@ -49,10 +53,21 @@ class MaskSink(Sink):
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
+    def begin(self, source: SourceFacts) -> None:
+        super().begin(source)
+        _clear_frames(self._folder)
+
     def write(self, result: FrameResult, image: Image | None) -> None:
         if not result.skipped:
             mask = paint_masks(result.ears, self.source.width, self.source.height)
             write_png(self._folder / f"{result.index:06}.png", mask)
+
+
+def _clear_frames(folder: Path, below: str = "") -> None:
+    """When overwriting, an earlier run's pictures would otherwise pass for this one's."""
+    with naming_faults(folder):
+        for old in list(folder.glob(f"{below}{'[0-9]' * 6}.png")):
+            old.unlink()
 
 
 def paint_masks(ears: Iterable[Ear], width: int, height: int) -> Image:

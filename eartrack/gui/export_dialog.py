@@ -47,7 +47,12 @@ KINDS = (
 def ask_path(parent: QWidget, kind: Kind, review: Review, folder: Path) -> Path | None:
     """Where to export. If that is a file that exists, the user has agreed to replace it."""
     suggested = folder / f"{review.video.stem}{kind.suffix}"
-    if kind is CSV and review.csv and review.csv not in review.inputs:
+    if (
+        kind is CSV
+        and review.csv
+        and review.csv.suffix == ".csv"
+        and review.csv not in review.inputs
+    ):
         suggested = review.csv
     dialog = QFileDialog(
         parent, "Export" if suggested.suffix else "Name a new folder", str(suggested)

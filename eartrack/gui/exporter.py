@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMessageBox, QWidget
 
 from eartrack.errors import EartrackError
 from eartrack.export.exports import Outputs
+from eartrack.export.outputs import partial_path
 from eartrack.gui.actions import make_action
 from eartrack.gui.export_dialog import CSV, ExportDialog, Kind, ask_path
 from eartrack.gui.player import Player
@@ -97,12 +98,17 @@ class Exporter(QObject):
         review = self._player.review
         assert review
         folder = Path.home() if review.is_temporary else review.video.parent
-        if path := ask_path(self._page, kind, review, folder):
-            outputs = kind.outputs(path, trails=self._preferences.remembered.trails)
-            steps = review.export(outputs, frames, overwrite=not outputs.folders)
-            self._target = path
-            self.task.start(lambda: steps)
-            self.changed.emit()
+        if not (path := ask_path(self._page, kind, review, folder)):
+            return
+        unfinished = partial_path(path)
+        question = f"Replace the unfinished {unfinished.name}?"
+        if unfinished.exists() and self._ask(question, _Button.Yes) != _Button.Yes:
+            return
+        outputs = kind.outputs(path, trails=self._preferences.remembered.trails)
+        steps = review.export(outputs, frames, overwrite=path.is_file() or unfinished.is_file())
+        self._target = path
+        self.task.start(lambda: steps)
+        self.changed.emit()
 
     def _ended(self, error: Exception | None) -> None:
         self.told.emit(error or f"Wrote {self._target}")

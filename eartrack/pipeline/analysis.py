@@ -28,7 +28,11 @@ class Analysis:
 
     def finish(self, settings: Settings) -> Iterator[FrameResult]:
         yield from self._track(self._scanner.finish(settings), settings)
-        yield from map(self._steadier.update, self._tracker.finish())
+        yield from self.salvage()
+
+    def salvage(self) -> Iterator[FrameResult]:
+        """The results that can still be given without running a network."""
+        return map(self._steadier.update, self._tracker.finish())
 
     def _track(self, batch: list[Scanned], settings: Settings) -> Iterator[FrameResult]:
         threshold = self._detector.threshold(settings)

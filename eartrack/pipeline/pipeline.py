@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple, Self
 
 from eartrack.detection.detector import load_detector
-from eartrack.errors import SettingsError, SourceError
+from eartrack.errors import DeviceError, SettingsError, SourceError
 from eartrack.pipeline.analysis import Analysis
 from eartrack.pipeline.handoff import Handoff
 from eartrack.results import FrameResult
@@ -86,20 +86,23 @@ class Pipeline:
         self._results.feed(self._analysed())
 
     def _analysed(self) -> Iterator[Analysed]:
-        source, fault = self.source, None
+        source = self.source
         analysis = Analysis(self.detector, source.width, source.height, live=source.live)
         try:
-            for item in self._frames:
-                if isinstance(item, Frame):
-                    for result in analysis.update(item, self.settings):
-                        yield Analysed(result, item if source.live else None)
-                else:
-                    yield Analysed(item)
-        except SourceError as error:
-            fault = error
-        yield from map(Analysed, analysis.finish(self.settings))
-        if fault:
-            raise fault
+            try:
+                for item in self._frames:
+                    if isinstance(item, Frame):
+                        for result in analysis.update(item, self.settings):
+                            yield Analysed(result, item if source.live else None)
+                    else:
+                        yield Analysed(item)
+            except SourceError:
+                yield from map(Analysed, analysis.finish(self.settings))
+                raise
+            yield from map(Analysed, analysis.finish(self.settings))
+        except DeviceError:
+            yield from map(Analysed, analysis.salvage())
+            raise
 
 
 def _skip(item: Frame | FrameResult) -> FrameResult:

@@ -2,12 +2,14 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
+from eartrack.errors import ResultsError
 from eartrack.export.exports import Exports, Outputs
 from eartrack.export.provenance import SourceFacts, facts_of
 from eartrack.results import Floats
@@ -37,13 +39,18 @@ class Review:
         self.is_temporary = False
         self._all_times: tuple[object, Floats] = None, np.empty(0)
         self.restart(facts)
-        if not saved and (beside := find_csv(video, facts)):
-            saved = read_csv(beside)
         if saved:
-            self.results, self.facts = pair(saved, facts, self.index)
-            self._saved_tracks, self.csv = self.results.tracks, saved.path
-            if saved.has_own_columns or len(saved.sources) > 1:
-                self.inputs.append(saved.path)
+            self._adopt(saved)
+        elif beside := find_csv(video, facts):
+            # It was not asked for, so a spoilt one must not keep the video from opening.
+            with suppress(ResultsError):
+                self._adopt(read_csv(beside))
+
+    def _adopt(self, saved: SavedCsv) -> None:
+        self.results, self.facts = pair(saved, self.facts, self.index)
+        self._saved_tracks, self.csv = self.results.tracks, saved.path
+        if saved.has_own_columns or len(saved.sources) > 1:
+            self.inputs.append(saved.path)
 
     def restart(self, facts: SourceFacts) -> None:
         """Drop all results, for a new analysis."""

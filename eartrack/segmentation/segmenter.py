@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from eartrack.detection.octaves import Octaves
-from eartrack.devices import choose_device
+from eartrack.devices import choose_device, naming_exhaustion
 from eartrack.results import Box, Ear, Image, Side
 from eartrack.segmentation.segnet import SegNet
-from eartrack.segmentation.shape import with_mask
+from eartrack.segmentation.shape import resample, with_mask
 from eartrack.settings import Settings
 from eartrack.weights import ModelFile, fold_batch_norm, locate
 
@@ -63,20 +63,13 @@ class Segmenter:
     def _odds(self, pictures: Image) -> NDArray[np.float32]:
         if not len(pictures):
             return np.empty(0, np.float32)
-        odds: torch.Tensor = self._network(torch.from_numpy(pictures).to(self._device))
+        with naming_exhaustion():
+            odds: torch.Tensor = self._network(torch.from_numpy(pictures).to(self._device))
         return odds.cpu().numpy()
 
     def _refined(self, ear: Ear, odds: NDArray[np.float32], area: Box, frame: Box) -> Ear:
-        left, top, width, height = area.within(frame).pixels
-        across, down = odds.shape[1] / area.width, odds.shape[0] / area.height
-        to_crop = np.array(
-            [
-                (across, 0, (left + 0.5 - area.x) * across - 0.5),
-                (0, down, (top + 0.5 - area.y) * down - 0.5),
-            ]
-        )
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        full = cv2.warpAffine(odds, to_crop, (width, height), None, flags, cv2.BORDER_REPLICATE)
+        visible = area.within(frame)
+        full, (left, top, _, _) = resample(odds, area, visible), visible.pixels
         for box, mask in _largest_regions(full > self._least_odds, 1):
             tight = box._replace(x=box.x + left, y=box.y + top)
             if tight.iou(ear.box) > _LEAST_AGREEMENT:

@@ -29,8 +29,10 @@ class SegNetConfig(Struct, frozen=True, kw_only=True):
 
 
 SEGNETS = {
-    "segnet": SegNetConfig(width=16, stages=4, skips=True, input_size=(48, 64), crop=1.6),
-    "ped-ced": SegNetConfig(width=8, skips=True, input_size=(320, 240)),
+    "segnet": SegNetConfig(
+        width=16, stages=4, skips=True, input_size=(48, 64), crop=1.6, threshold=0.6
+    ),
+    "ped-ced": SegNetConfig(width=8, skips=True, input_size=(320, 240), threshold=0.95),
 }
 
 

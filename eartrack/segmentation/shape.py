@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from eartrack.results import Ear, FrameResult
+from eartrack.results import Box, Ear, FrameResult
 
 _GRID = (64, 96)
 _MEMORY_S = 0.08
@@ -20,6 +20,17 @@ def with_mask(ear: Ear, mask: NDArray[np.bool_]) -> Ear:
     return replace(
         ear, mask=mask, mask_area=int(moments["m00"]), tilt_deg=round(math.degrees(tilt), 1)
     )
+
+
+def resample(grid: NDArray[np.float32], area: Box, wanted: Box) -> NDArray[np.float32]:
+    """Values that span `area` of a picture, at the whole pixels of `wanted`."""
+    left, top, width, height = wanted.pixels
+    across, down = grid.shape[1] / area.width, grid.shape[0] / area.height
+    shift_x, shift_y = (left + 0.5 - area.x) * across - 0.5, (top + 0.5 - area.y) * down - 0.5
+    to_grid = np.array([(across, 0, shift_x), (0, down, shift_y)])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    values = cv2.warpAffine(grid, to_grid, (width, height), None, flags, cv2.BORDER_REPLICATE)
+    return np.asarray(values, np.float32)
 
 
 class MaskSteadier:
@@ -41,4 +52,4 @@ class MaskSteadier:
             kept = math.exp((seen_s - time_s) / _MEMORY_S)
             shape = fresh if shape is None else fresh + np.float32(kept) * (shape - fresh)
             self._shapes[ear.track_id] = time_s, shape
-        return ear if shape is None else with_mask(ear, cv2.resize(shape, ear.box.pixels[2:]) > 0.5)
+        return ear if shape is None else with_mask(ear, resample(shape, ear.box, ear.box) > 0.5)

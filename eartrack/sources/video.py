@@ -15,7 +15,7 @@ from eartrack.settings import MAX_PIXELS, OVER_THE_LIMIT
 from eartrack.sources.base import WHOLE, Frame, Source, Span, check_size
 from eartrack.sources.clock import Clock
 from eartrack.sources.display import Display
-from eartrack.sources.files import is_sequence, require_content
+from eartrack.sources.files import PICTURE_SUFFIXES, is_sequence, require_content
 from eartrack.sources.urls import without_secrets
 
 Packet: TypeAlias = "av.Packet[av.VideoStream]"
@@ -32,14 +32,13 @@ def open_container(address: Path | str) -> InputContainer:
     """Open a file, or a URL given as text."""
     if isinstance(address, Path) and not is_sequence(address):
         require_content(address)
+        if address.suffix.lower() in PICTURE_SUFFIXES:
+            raise SourceError(f"{address}: is a still picture; use 'eartrack detect' for those")
     limit = {"max_pixels": str(MAX_PIXELS)}
     try:
         if isinstance(address, Path):
             # Absolute, so that a colon in a name is not taken for a protocol.
-            pattern = {} if is_sequence(address) else {"pattern_type": "none"}
-            return av.open(
-                str(address.absolute()), options=limit | pattern, metadata_errors="ignore"
-            )
+            return av.open(str(address.absolute()), options=limit, metadata_errors="ignore")
         options = limit | {"rtsp_flags": "prefer_tcp", "analyzeduration": "500000"}
         return av.open(address, options=options, timeout=TIMEOUT_S, metadata_errors="ignore")
     except av.FFmpegError as error:
@@ -78,7 +77,7 @@ class Video(Source):
         self.rate = float(self.stream.guessed_rate or self.stream.average_rate or 25)
         self.time_base = float(self.stream.time_base or 1 / self.rate)
         self.duration_s = self._stated_duration()
-        self.live = not self.path and self.duration_s is None and self.container.size <= 0
+        self.live = not (self.path or self.duration_s or self.container.size)
         # Frame threads hold frames back, which is lag on a live stream.
         self.stream.thread_type = "SLICE" if self.live else "AUTO"
 

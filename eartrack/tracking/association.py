@@ -27,19 +27,18 @@ def associate(tracks: Sequence[Track], ears: Sequence[Ear], time_s: float) -> di
 
 
 def _costs(track: Track, ears: Sequence[Ear], time_s: float) -> list[float]:
-    last, expected = track.motion.box, track.motion.expected(time_s)
-    hidden_s = time_s - track.last.time_s
-    reach = last.size * min(_REACH + _REACH_PER_S * hidden_s, _MOST_REACH)
+    motion, hidden_s = track.motion, time_s - track.last.time_s
+    reach = motion.box.size * min(_REACH + _REACH_PER_S * hidden_s, _MOST_REACH)
+    # Since it was last seen, it carried on, or (which is less likely) it stopped.
+    guesses = ((motion.expected(time_s), 0), (motion.cruised(time_s), 0.1), (motion.box, 0.2))
     # An ear in plain view, and a confirmed one, has the better claim.
     handicap = 0.4 * min(hidden_s, 1) + 0.2 * (not track.confirmed)
     costs = []
     for ear in ears:
-        centre = ear.box.centre
-        # While hidden, it either carried on or stopped.
-        carried_on, stopped = math.dist(centre, expected.centre), math.dist(centre, last.centre)
-        cost = min(carried_on, stopped + 0.2 * reach) / reach
-        cost += abs(math.log(ear.box.size / last.size)) ** 2 * 2 + 0.6 * (
-            ear.side is not track.side
+        centre, size = ear.box.centre, ear.box.size
+        cost = 0.6 * (ear.side is not track.side) + min(
+            doubt + math.dist(centre, box.centre) / reach + 2 * math.log(size / box.size) ** 2
+            for box, doubt in guesses
         )
         possible = cost < 1 and track.accepts(ear.side, time_s)
         costs.append(cost + handicap if possible else _IMPOSSIBLE)

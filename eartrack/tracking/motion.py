@@ -16,6 +16,7 @@ _AGILITY = np.diag((1.0, 1.0, 0.25, 0.25))
 """Place changes more readily than size."""
 _STEADIEST, _LOOSEST = 1.0, 1e5
 _SURPRISE = 2.0
+_USUAL_S = 0.4
 
 
 class _Step(NamedTuple):
@@ -36,6 +37,8 @@ class Motion:
         self._filter.P = np.diag((1.0,) * 4 + (1e4, 1e4, 10, 10))
         self._steps = deque([_Step(self._filter.x, self._filter.P, np.eye(8), np.eye(8))])
         self._bias = np.zeros(4)
+        self._born_s = time_s
+        self._usual = self._filter.x[2:6]
 
     @property
     def box(self) -> Box:
@@ -45,6 +48,12 @@ class Motion:
         """Where it would be if it kept its speed and size."""
         x, y, width, height, speed_x, speed_y = self._filter.x[:6].tolist()
         ahead = time_s - self.time_s
+        return Box.around(x + speed_x * ahead, y + speed_y * ahead, max(width, 1), max(height, 1))
+
+    def cruised(self, time_s: float) -> Box:
+        """The same at its usual speed and size, which a last, half-covered sighting can't upset."""
+        (x, y), ahead = self.box.centre, time_s - self.time_s
+        width, height, speed_x, speed_y = self._usual.tolist()
         return Box.around(x + speed_x * ahead, y + speed_y * ahead, max(width, 1), max(height, 1))
 
     def update(self, box: Box, time_s: float, smoothing: float) -> None:
@@ -60,6 +69,8 @@ class Motion:
         self._filter.predict(F=transition, Q=noise)
         self._filter.update(measurement, R=_MEASURED)
         self._steps.append(_Step(self._filter.x, self._filter.P, transition, noise))
+        share = min((time_s - self.time_s) / min(time_s - self._born_s + 1e-9, _USUAL_S), 1)
+        self._usual = self._usual + share * (self._filter.x[2:6] - self._usual)
         self.time_s = time_s
 
     def smoothed(self) -> list[Box]:

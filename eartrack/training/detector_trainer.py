@@ -73,7 +73,9 @@ class DetectorTrainer(Trainer):
     def _mine(self) -> None:
         ensemble = Ensemble(self.model, self._device)
         count = len(self._corpus.pictures)
-        photos = self._random("mining").sample(range(count), min(count, _MINED_PHOTOS))
+        # A short round could not use more false alarms than this many photos give.
+        wanted = min(count, 2 * self.plan.steps, _MINED_PHOTOS)
+        photos = self._random("mining").sample(range(count), wanted)
 
         def mine_photo(photo: int) -> Floats:
             return mine(ensemble, self._corpus, photo, self._random(f"photo {photo}"))
