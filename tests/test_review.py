@@ -47,7 +47,9 @@ SPREADSHEETS = {
     "untouched": lambda text: text,
     "BOM": lambda text: "\ufeff" + text,
     "old Mac line ends": lambda text: text.replace("\n", "\r"),
-    "semicolons and decimal commas": lambda text: "sep=;\n" + resaved(text, ";", with_comma),
+    "semicolons and decimal commas": lambda text: (
+        "sep=;\nMy ears\n\n" + resaved(text, ";", with_comma)
+    ),
     "quoted decimal commas": lambda text: resaved(text, ",", with_comma, quoting=csv.QUOTE_ALL),
     "tabs and empty rows": lambda text: resaved(text, "\t") + "\t\t\n\n",
     "sorted otherwise": lambda text: "\n".join(

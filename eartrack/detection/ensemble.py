@@ -16,6 +16,7 @@ from eartrack.detection.pyramid import plan_pyramid
 from eartrack.results import Floats, Image
 
 _BATCH = 256
+_FOLLOWING_ZOOMS = (0.8, 1.1)
 _MOST_THREADS = 4
 
 
@@ -66,7 +67,12 @@ class Ensemble:
 
     def follow(self, picture: Octaves, boxes: Floats) -> Windows:
         """All three networks' verdict on boxes near where ears are expected."""
-        return self.confirm(picture, look(self.large, picture, boxes).positive())
+        # In a scan L tries each ear at more than one scale, and its best try is what counts.
+        zoomed = [boxes * (1, 1, zoom, zoom) for zoom in _FOLLOWING_ZOOMS]
+        tries = look(self.large, picture, np.vstack(zoomed))
+        best = tries.scores.max(axis=1).reshape(-1, len(boxes)).argmax(axis=0)
+        rows = best * len(boxes) + np.arange(len(boxes))
+        return self.confirm(picture, Windows(tries.boxes[rows], tries.scores[rows]).positive())
 
     def confirm(self, picture: Octaves, windows: Windows) -> Windows:
         """Multiply in M and then S, each centred on the box that the one before it gave."""

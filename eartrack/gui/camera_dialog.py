@@ -36,7 +36,6 @@ class CameraDialog(QDialog):
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.start = buttons.addButton("Start", QDialogButtonBox.ButtonRole.AcceptRole)
         again: QPushButton = buttons.addButton("Look again", QDialogButtonBox.ButtonRole.ResetRole)
-        self.start.setDefault(True)
 
         form = QFormLayout(self)
         form.addRow("Camera", self.camera)
@@ -44,6 +43,7 @@ class CameraDialog(QDialog):
         form.addRow("Rate", self.rate)
         form.addRow("Or a stream", self.url)
         form.addRow(buttons)
+        self.start.setDefault(True)
 
         self.search = Task(self)
         self.search.yielded.connect(self._list)

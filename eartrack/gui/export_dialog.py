@@ -94,10 +94,10 @@ class ExportDialog(QDialog):
                 row.addWidget(widget, 1)
             form.addRow(name, row)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        form.addRow(buttons)
         buttons.addButton("Export…", QDialogButtonBox.ButtonRole.AcceptRole).setDefault(True)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
-        form.addRow(buttons)
 
     @property
     def kind(self) -> Kind:

@@ -91,7 +91,10 @@ def read_csv(path: Path) -> SavedCsv:
 
 
 def _table(lines: Iterator[str]) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
-    numbered = ((n, line) for n, line in enumerate(lines) if line.strip() and line[:4] != "sep=")
+    # A title, or Excel's "sep=;", may stand above the header.
+    numbered = (
+        (n, line) for n, line in enumerate(lines) if "track_id" in line.lower() or "\0" in line
+    )
     skipped, first = next(numbered, (0, ""))
     if "\0" in first:
         raise ValueError("is not UTF-8 text; in a spreadsheet, save it as 'CSV UTF-8'")

@@ -24,6 +24,8 @@ _UNDO_DEPTH = 100
 
 
 class Review:
+    facts: SourceFacts
+    results: Results
     csv: Path | None
     """Where the results were read from, or last saved."""
     _saved_tracks: Tracks | None

@@ -161,7 +161,7 @@ def test_exports_a_range_as_annotated_video(qtbot, window, replay, tmp_path):
         dialog.choice.setCurrentText(KINDS[1].title)
         dialog.first.setValue(10)
         dialog.last.setValue(29)
-        dialog.accept()
+        qtbot.keyClick(dialog, Qt.Key.Key_Return)
 
     answer(fill_in, choosing(tmp_path / "part"))
     press(window, "Ctrl+E")

@@ -36,7 +36,7 @@ def test_picks_a_camera_by_name_and_sees_ears_and_statistics(qtbot, window, came
     dialog.camera.setCurrentText("Door (2)")
     dialog.resolution.setCurrentText("640 × 480")
     dialog.rate.setCurrentText("15 frames/s")
-    qtbot.mouseClick(dialog.start, Qt.MouseButton.LeftButton)
+    qtbot.keyClick(dialog, Qt.Key.Key_Return)
     until(
         qtbot,
         lambda: sides(window) == [Side.RIGHT, Side.LEFT] and "latency" in window.status.text(),
