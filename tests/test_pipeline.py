@@ -8,8 +8,11 @@ import torch
 
 import eartrack
 from eartrack import Settings, State
+from eartrack.detection.detector import load_detector
 from eartrack.pipeline.pipeline import Pipeline
+from eartrack.pipeline.scanner import Scanner
 from eartrack.segmentation.segnet import SegNet
+from eartrack.sources.base import Frame
 from eartrack.sources.opening import open_source, parse_address
 from tests.media import RATE, assert_both_ears, encode, wait_for
 
@@ -41,6 +44,19 @@ def test_an_ear_found_between_scans_is_followed_back_to_when_it_appeared(
         picture[85:165] = 128
     results = list(eartrack.track(encode(tmp_path / "late.mp4", covered)))
     assert [len(result.ears) for result in results] == [0] * appears + [2] * (60 - appears)
+
+
+def test_an_ear_that_jumps_is_found_in_the_same_frame(pictures):
+    jumping = [
+        np.roll(picture, 45 * (index % 10 in (4, 5)), axis=1)
+        for index, picture in enumerate(pictures)
+    ]
+    scanner, settings = Scanner(load_detector(Settings()), live=True), Settings()
+    for index, picture in enumerate(jumping[:20]):
+        (scanned,) = scanner.update(
+            Frame(index, index / 300, np.pad(picture, ((0, 600), (0, 600), (0, 0)))), settings
+        )
+        assert len(scanned.ears) == 2 and not scanned.cut
 
 
 def test_a_cut_starts_new_tracks_at_once(pictures, tmp_path):

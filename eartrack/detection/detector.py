@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 import torch
 
-from eartrack.detection.ensemble import Ensemble
+from eartrack.detection.ensemble import Ensemble, Windows
 from eartrack.detection.grouping import group, separately
 from eartrack.detection.model import EarModel
 from eartrack.detection.network import LEFT, RIGHT
@@ -16,6 +16,7 @@ from eartrack.results import Box, Ear, Side
 from eartrack.settings import Settings
 from eartrack.weights import ModelFile, locate
 
+_SEARCH_PX, _SEARCH_EAR_PX = 128, 20
 _LEAST_INSIDE = 0.3
 _SIZE_SLACK = 0.7
 """Sizes are estimates, so an ear somewhat under the smallest size still counts."""
@@ -51,6 +52,16 @@ class Detector:
         # Rounded, or a last-digit difference between two machines would grow from frame to frame.
         boxes = np.array([(*box.centre, box.width, box.height) for box in near]).round()
         return _as_reported(separately(self._ensemble.follow(picture, boxes)), picture, settings)
+
+    def search(self, picture: Octaves, around: Box, settings: Settings) -> list[Ear]:
+        """The ears of about this box's size or more, within a few sizes of it."""
+        view, step = np.empty((_SEARCH_PX, _SEARCH_PX, 3), np.uint8), around.size / _SEARCH_EAR_PX
+        picture.warp(view, around.centre, (step, 0, 0, step))
+        hits, _ = self._ensemble.scan(Octaves(view), 0.8 * _SEARCH_EAR_PX)
+        corner = np.subtract(around.centre, step * _SEARCH_PX / 2)
+        placed = Windows(hits.boxes * step + (*corner, 0, 0), hits.scores)
+        groups = group(self._ensemble.confirm(picture, placed), self._ensemble.config.support)
+        return _as_reported(groups, picture, settings)
 
     def side_at(self, picture: Octaves, box: Box, settings: Settings) -> Side:
         """The likelier side of an ear that something else has found."""

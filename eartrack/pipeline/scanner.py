@@ -1,5 +1,6 @@
 """What to scan when: known ears in every frame, and the whole picture now and then."""
 
+import math
 from dataclasses import dataclass
 
 from eartrack.detection.detector import Detector
@@ -11,12 +12,12 @@ from eartrack.settings import Settings
 from eartrack.sources.base import Frame
 
 LIVE_SCAN_S = 0.13
-FILE_SCAN_S = 0.3
+FILE_SCAN_S = 0.49
 """A file can wait longer between scans, because a new ear is then followed back."""
 HOLD = 0.5
 """An ear that is being followed counts down to this share of the threshold."""
 _MISSED_S = 0.2
-_MOST_HELD = 20
+_MOST_HELD_PIXELS = 30_000_000
 
 
 @dataclass(slots=True)
@@ -35,6 +36,7 @@ class Scanner:
         self._scanned_s = float("-inf")
         self._known: list[tuple[Ear, float]] = []
         """The ears seen lately, and when."""
+        self._previous: list[Ear] = []
         self._held: list[Scanned] = []
         """A file's frames since the last scan."""
 
@@ -43,18 +45,25 @@ class Scanner:
         current = Scanned(frame, Octaves(frame.image), self._cuts.is_cut(frame.image), [])
         finished = []
         if current.cut:
-            finished, self._known = self.finish(settings), []
+            finished, self._known, self._previous = self.finish(settings), [], []
         current.ears = self._follow(current, [ear.box for ear, _ in self._known], settings)
+        self._recover(current, settings)
         self._held.append(current)
 
         period_s = LIVE_SCAN_S if self._live else FILE_SCAN_S
-        due = frame.time_s - self._scanned_s >= period_s or len(self._held) >= _MOST_HELD
-        if due or current.cut or settings.exhaustive or self._has_jumped(current, settings):
+        is_full = len(self._held) * frame.image.size >= 3 * _MOST_HELD_PIXELS
+        if (
+            frame.time_s - self._scanned_s >= period_s
+            or is_full
+            or current.cut
+            or settings.exhaustive
+        ):
             self._scanned_s = frame.time_s
             finished += self.finish(settings)
         elif self._live:
             finished.append(self._held.pop())
 
+        self._previous = current.ears
         self._known = [(ear, frame.time_s) for ear in current.ears] + [
             (ear, seen_s)
             for ear, seen_s in self._known
@@ -87,16 +96,15 @@ class Scanner:
         ears = self._detector.follow(scanned.picture, near, settings)
         return [ear for ear in ears if ear.strength >= least]
 
-    def _has_jumped(self, current: Scanned, settings: Settings) -> bool:
-        """Whether an ear that was clear in the last frame is gone: it may have moved far."""
-        latest_s = max((seen_s for _, seen_s in self._known), default=0)
-        clear = (1 + self._detector.threshold(settings)) / 2
-        return any(
-            seen_s == latest_s > self._scanned_s - 1e-9
-            and ear.strength >= clear
-            and all(ear.box.iou(other.box) == 0 for other in current.ears)
-            for ear, seen_s in self._known
-        )
+    def _recover(self, current: Scanned, settings: Settings) -> None:
+        """An ear that was clear in the last frame and is gone may have moved far: look round it."""
+        threshold = self._detector.threshold(settings)
+        for ear in self._previous:
+            if ear.strength >= math.sqrt(threshold) and _is_apart(ear, current.ears):
+                nearby = self._detector.search(current.picture, ear.box, settings)
+                current.ears += [
+                    e for e in nearby if e.strength >= threshold and _is_apart(e, current.ears)
+                ]
 
 
 def _is_apart(ear: Ear, others: list[Ear]) -> bool:
