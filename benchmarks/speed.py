@@ -30,8 +30,8 @@ from eartrack.training.metrics import Tally
 
 Result = TypeVar("Result")
 Detect = Callable[[Image], list[Ear]]
-_REPEATS = 2
-_HAAR_FRAMES = 20
+_REPEATS = 3
+_HAAR_FRAMES = 8
 
 
 def timed(work: Callable[[], Result], repeats: int = _REPEATS) -> tuple[float, Result]:
@@ -61,10 +61,16 @@ def track(clip: Path, **settings: bool) -> list[tuple[Ear, ...]]:
     return [result.ears for result in eartrack.track(clip, eartrack.Settings(**settings))]
 
 
-def fastest_peer(path: Path, work: Callable[[Detect], Result]) -> tuple[float, Result]:
+def fastest_peer(path: Path, trial: Callable[[Detect], object]) -> Yolo:
     """With all cores, or with one left for decoding, whichever suits it."""
     counts = {os.cpu_count() or 1, max((os.cpu_count() or 1) - 1, 1)}
-    return min((timed(partial(work, Yolo(path, n)), 1) for n in counts), key=lambda run: run[0])
+    return min((Yolo(path, n) for n in counts), key=lambda peer: timed(partial(trial, peer))[0])
+
+
+def side_by_side(*works: Callable[[], Result]) -> list[tuple[float, Result]]:
+    """Taking turns, so that a slow spell of the machine falls on all of them."""
+    rounds = [[timed(work, 1) for work in works] for _ in range(_REPEATS)]
+    return [min(runs, key=lambda run: run[0]) for runs in zip(*rounds, strict=True)]
 
 
 def video(options: Namespace) -> None:
@@ -74,10 +80,13 @@ def video(options: Namespace) -> None:
         for clip in clips_in(options.material / "video/ears") + clips_in(
             options.material / "video/empty"
         ):
-            decoding_s, _ = timed(partial(run_on, clip, lambda image: []))
-            ours_s, ours = timed(partial(track, clip))
+            yolo = fastest_peer(options.peer, partial(run_on, clip, limit=15))
+            (decoding_s, _), (ours_s, ours), (peer_s, peer) = side_by_side(
+                partial(run_on, clip, lambda image: []),
+                partial(track, clip),
+                partial(run_on, clip, yolo),
+            )
             _, full = timed(partial(track, clip, exhaustive=True), 1)
-            peer_s, peer = fastest_peer(options.peer, partial(run_on, clip))
             haar_s, _ = timed(partial(run_on, clip, haar, _HAAR_FRAMES), 1)
             tallies = [score_clip(clip, found) for found in (ours, full, peer)]
             with Video(clip) as opened:
@@ -99,14 +108,14 @@ def stills(options: Namespace) -> None:
     def on_all(detect: Detect) -> list[list[Ear]]:
         return [detect(read_image(photo.path)) for photo in photos]
 
-    runs = {
-        "`eartrack.detect`": timed(partial(on_all, eartrack.detect)),
-        "with masks": timed(
-            partial(on_all, partial(eartrack.detect, settings=eartrack.Settings(masks=True)))
-        ),
-        "YOLOv9-N": fastest_peer(options.peer, on_all),
-        "Haar": timed(partial(on_all, Haar(options.material / "peers")), 1),
+    detectors = {
+        "`eartrack.detect`": eartrack.detect,
+        "The same with masks": partial(eartrack.detect, settings=eartrack.Settings(masks=True)),
+        "YOLOv9-N": Yolo(options.peer),
     }
+    times = side_by_side(*(partial(on_all, detect) for detect in detectors.values()))
+    runs = dict(zip(detectors, times, strict=True))
+    runs["Haar"] = timed(partial(on_all, Haar(options.material / "peers")), 1)
     rows = []
     for name, (seconds, found) in runs.items():
         tally = Tally()

@@ -61,12 +61,13 @@ def test_the_sparse_ensemble_equals_the_dense_one(name, pictures):
     maps = large.shared_maps(pyramid.paint(picture)[None])
     outputs = maps.reshape(-1, maps.shape[-1])[pyramid.cells]
     boxes, product = large.regress(outputs, pyramid.boxes), large.rectify(outputs)
+    boxes, product = ensemble.on_fine_grid(Windows(boxes, product))
     for network in (ensemble.medium, ensemble.small):
         boxes, scores = look(network, picture, boxes)
         product = product * scores
     dense = Windows(boxes, product).positive()
 
-    assert 2 <= len(dense.boxes) < len(pyramid.cells) / 4
+    assert 2 <= len(dense.boxes) < len(boxes) / 4
     np.testing.assert_allclose(sparse.scores, dense.scores, atol=0.01)
     np.testing.assert_allclose(sparse.boxes, dense.boxes, atol=0.1)
 

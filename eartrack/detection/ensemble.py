@@ -76,10 +76,23 @@ class Ensemble:
 
     def confirm(self, picture: Octaves, windows: Windows) -> Windows:
         """Multiply in M and then S, each centred on the box that the one before it gave."""
+        windows = self.on_fine_grid(windows)
         for stage in (self.medium, self.small):
             boxes, scores = look(stage, picture, windows.boxes)
             windows = Windows(boxes, scores * windows.scores).positive()
         return windows
+
+    def on_fine_grid(self, windows: Windows) -> Windows:
+        """With no regression to centre them, M and S need S's finer grid within each L window."""
+        large, small = self.config.large, self.config.small
+        if large.regresses_box:
+            return windows
+        count = round(small.ear_px / large.ear_px)
+        steps = (np.indices((count, count)).reshape(2, -1).T - (count - 1) / 2) / count
+        boxes = np.repeat(windows.boxes, count**2, axis=0)
+        cells = boxes[:, 2:].max(axis=1, keepdims=True) * large.stride / large.ear_px
+        boxes[:, :2] += np.tile(steps, (len(windows.boxes), 1)) * cells
+        return Windows(boxes, np.repeat(windows.scores, count**2, axis=0))
 
 
 def look(stage: Stage, picture: Octaves, boxes: Floats) -> Windows:
