@@ -105,7 +105,7 @@ def test_however_a_clip_is_stored_it_gives_the_same_ears(stored):
         assert_both_ears(result.ears, result.index)
 
 
-def assert_exact_seeking(path, count=12):
+def assert_exact_seeking(path, count=25):
     with Video(path) as video:
         frames = [(frame.time_s, hash(frame.image.tobytes())) for frame in video.frames()]
     index, last = index_frames(path), len(frames) - 1

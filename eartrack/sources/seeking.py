@@ -1,5 +1,6 @@
 """Any frame of a video file, exactly."""
 
+import math
 from bisect import bisect_right
 from collections import OrderedDict
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from eartrack.results import Image
 from eartrack.sources.video import Packet, Video, open_container
 
 _CACHED_PIXELS = 70_000_000
+_MOST_CURSORS = 5
 _SAME_TIME_S = 5e-6
 
 
@@ -51,82 +53,100 @@ def index_frames(path: Path) -> FrameIndex:
     return FrameIndex([time_s for time_s in seconds(stamps) if time_s >= 0], seconds(keys))
 
 
+class _Cursor:
+    """A decoder, and how far it has got."""
+
+    def __init__(self, path: Path) -> None:
+        self.video = Video(path)
+        self.time_s = math.inf
+        self._frames: Iterator[av.VideoFrame] = iter(())
+        self._needed_from_s = 0.0
+
+    def seek(self, time_s: float) -> None:
+        video = self.video
+        ticks = (video.first.pts or 0) + round(time_s / video.time_base)
+        video.container.seek(ticks, stream=video.stream)
+        self._frames = video.decode(self._hurried(video.packets()))
+
+    def read(self, from_s: float, to_s: float) -> Iterator[tuple[float, av.VideoFrame]]:
+        self._needed_from_s = from_s - _SAME_TIME_S
+        for frame in self._frames:
+            self.time_s = self._seconds(frame.pts)
+            if self.time_s >= self._needed_from_s:
+                yield self.time_s, frame
+            if self.time_s > to_s - _SAME_TIME_S:
+                return
+        self.time_s = math.inf
+
+    def _hurried(self, packets: Iterator[Packet]) -> Iterator[Packet]:
+        """Skip the frames that are not wanted, and that no other depends on."""
+        for packet in dropwhile(lambda packet: not packet.is_keyframe, packets):
+            early = self._seconds(packet.pts) < self._needed_from_s
+            self.video.stream.codec_context.skip_frame = "NONREF" if early else "DEFAULT"
+            yield packet
+
+    def _seconds(self, ticks: int | None) -> float:
+        return round(((ticks or 0) - (self.video.first.pts or 0)) * self.video.time_base, 6)
+
+
 class Seeker:
     """Not for sharing between threads."""
 
     def __init__(self, path: Path, key_times: list[float]) -> None:
         """With no key frames' times, it can only count frames from the start."""
-        self.video = Video(path)
-        self.key_times = key_times
-        self._path = path
+        self._path, self._key_times = path, key_times
+        self._video = Video(path)
+        self._counting, self._counted = self._video.timed(), -1
         self._cache: OrderedDict[float, av.VideoFrame] = OrderedDict()
-        self._capacity = max(_CACHED_PIXELS // (self.video.width * self.video.height), 1)
-        self._counting: Iterator[tuple[int, float, av.VideoFrame]] | None = self.video.timed()
-        self._counted = -1
-        self._decoding: Iterator[av.VideoFrame] | None = None
-        self._decoded_s = self._wanted_s = self._needed_from_s = 0.0
+        self._capacity = max(_CACHED_PIXELS // (self._video.width * self._video.height), 1)
+        # Decoders left at earlier places save starting from a distant key frame again.
+        count = min(1 + self._capacity // 8, _MOST_CURSORS) if key_times else 0
+        self._cursors = [_Cursor(path) for _ in range(count)]
+        self._wanted_s = 0.0
 
     def picture(self, index: int, time_s: float) -> Image | None:
         """The frame with this number and time; None if the file has none."""
-        stepping_back = 0 < self._wanted_s - time_s < 4 / self.video.rate
+        stepping_back = 0 < self._wanted_s - time_s < 4 / self._video.rate
         self._wanted_s = time_s
         frame = self._cache.get(time_s)
-        if frame is None and self.key_times:
+        if frame is None and self._cursors:
             # Someone who steps back once will do so again, so keep the frames before it too.
-            self._needed_from_s = time_s - stepping_back * min(self._capacity / self.video.rate, 1)
-            frame = self._by_time(time_s)
+            before_s = stepping_back * min(self._capacity / self._video.rate, 1)
+            frame = self._by_time(time_s - before_s, time_s)
         frame = frame or self._by_counting(index)
-        return self.video.display.show(frame) if frame else None
+        return self._video.display.show(frame) if frame else None
 
     def close(self) -> None:
-        self.video.close()
+        for video in (self._video, *(cursor.video for cursor in self._cursors)):
+            video.close()
 
-    def _by_time(self, time_s: float) -> av.VideoFrame | None:
-        key = max(bisect_right(self.key_times, time_s) - 1, 0)
-        is_ahead = self._decoding and self.key_times[key] - 0.2 <= self._decoded_s < time_s
-        if is_ahead and (frame := self._decode_to(time_s)):
-            return frame
-        # Some containers land after the place asked for, so try earlier ones too.
-        for earlier_s in (0, 1, 5):
+    def _by_time(self, from_s: float, time_s: float) -> av.VideoFrame | None:
+        key_s = self._key_times[max(bisect_right(self._key_times, time_s) - 1, 0)]
+        behind = [cursor for cursor in self._cursors if key_s - 0.2 <= cursor.time_s < time_s]
+        cursor = max(behind, key=lambda cursor: cursor.time_s, default=self._cursors[0])
+        self._cursors.remove(cursor)
+        self._cursors.append(cursor)
+        # Some containers land after the place asked for, so earlier ones are tried too.
+        for start_s in [None] * bool(behind) + [key_s, key_s - 1, key_s - 5]:
             with suppress(av.FFmpegError):
-                self._seek(self.key_times[key] - earlier_s)
-                if frame := self._decode_to(time_s):
-                    return frame
-        return None
-
-    def _seek(self, time_s: float) -> None:
-        video = self.video
-        self._counting = self._decoding = None
-        ticks = (video.first.pts or 0) + round(time_s / video.time_base)
-        video.container.seek(ticks, stream=video.stream)
-        self._decoding = video.decode(self._hurried(video.packets()))
-
-    def _hurried(self, packets: Iterator[Packet]) -> Iterator[Packet]:
-        """Skip the frames that are not wanted, and that no other depends on."""
-        for packet in dropwhile(lambda packet: not packet.is_keyframe, packets):
-            early = self._seconds(packet.pts) < self._needed_from_s - _SAME_TIME_S
-            self.video.stream.codec_context.skip_frame = "NONREF" if early else "DEFAULT"
-            yield packet
-
-    def _decode_to(self, time_s: float) -> av.VideoFrame | None:
-        for frame in self._decoding or ():
-            self._decoded_s = self._seconds(frame.pts)
-            if self._decoded_s >= self._needed_from_s - _SAME_TIME_S:
-                self._remember(self._decoded_s, frame)
-            if self._decoded_s > time_s - _SAME_TIME_S:
-                return frame if self._decoded_s < time_s + _SAME_TIME_S else None
+                if start_s is not None:
+                    cursor.seek(start_s)
+                for decoded_s, frame in cursor.read(from_s, time_s):
+                    self._remember(decoded_s, frame)
+                    if abs(decoded_s - time_s) < _SAME_TIME_S:
+                        return frame
         return None
 
     def _by_counting(self, index: int) -> av.VideoFrame | None:
-        if self._counting is None or index <= self._counted:
-            self.video.close()
-            self.video = Video(self._path)
-            self._counting, self._decoding = self.video.timed(), None
+        if index <= self._counted:
+            self._video.close()
+            self._video = Video(self._path)
+            self._counting = self._video.timed()
         with suppress(DamagedVideoError):
             for counted, time_s, frame in self._counting:
                 self._counted = counted
                 self._remember(time_s, frame)
-                if self._counted == index:
+                if counted == index:
                     return frame
         return None
 
@@ -134,6 +154,3 @@ class Seeker:
         self._cache[time_s] = frame
         if len(self._cache) > self._capacity:
             self._cache.popitem(last=False)
-
-    def _seconds(self, ticks: int | None) -> float:
-        return round(((ticks or 0) - (self.video.first.pts or 0)) * self.video.time_base, 6)
