@@ -233,7 +233,19 @@ def commands(options: Namespace) -> None:
         )
 
 
-PARTS = {"video": video, "stills": stills, "masks": masks, "commands": commands}
+def hour(options: Namespace) -> None:
+    clip = options.material / "video/ears/webcam_moves.mp4"
+    with tempfile.TemporaryDirectory() as name:
+        videos = {"53 seconds": clip, "An hour": repeated(clip, 68, Path(name) / "hour.mp4")}
+        command = ("-m", "eartrack", "track", "--csv", Path(name) / "out.csv", "--overwrite")
+        runs = ((title, run_program(*command, video)) for title, video in videos.items())
+        print_table(
+            ("`track`, 400×300", "Seconds", "Peak MB"),
+            ((t, round(s), round(mb)) for t, (s, mb) in runs),
+        )
+
+
+PARTS = {"video": video, "stills": stills, "masks": masks, "commands": commands, "hour": hour}
 
 if __name__ == "__main__":
     options = parser_for(__doc__, PARTS, peer=True).parse_args()

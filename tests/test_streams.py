@@ -31,7 +31,7 @@ def test_a_streams_times_are_those_of_its_frames_even_when_it_states_none(pictur
     assert last.time_s > 1.5
 
 
-def test_a_finished_file_on_a_server_loses_no_frame(pictures, tmp_path):
+def test_a_finished_file_on_a_server_loses_no_frame(cli, pictures, tmp_path):
     video = encode(tmp_path / "a.webm", pictures, codec="libvpx", muxer={"live": "1"})
 
     class File(Http):
@@ -43,7 +43,9 @@ def test_a_finished_file_on_a_server_loses_no_frame(pictures, tmp_path):
             self.wfile.write(video.read_bytes())
 
     with serving(File) as server:
-        assert list(eartrack.track(server.url)) == list(eartrack.track(video))
+        assert list(eartrack.track(server.url)) == list(eartrack.track(video.as_uri()))
+        assert cli("track", server.url, "--crops", "crops").code == 0
+    assert len(list(tmp_path.glob("crops/*/*.png"))) == 120
 
 
 def test_a_silent_server_times_out_and_no_password_shows(cli, monkeypatch, tmp_path):

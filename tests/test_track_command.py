@@ -9,6 +9,7 @@ import pytest
 
 from tests.media import encode, has_lines, rows, start, wait_for
 
+FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))"
 CONTRACT = (
     "source,frame,time_s,track_id,side,x,y,width,height,score,state,"
     "raw_x,raw_y,raw_width,raw_height"
@@ -139,11 +140,18 @@ def test_an_interrupted_run_leaves_whole_rows_under_the_partial_name(
 
 
 def test_a_full_disk_leaves_whole_rows(long_clip, tmp_path):
-    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))"
-    process = start("track", long_clip, "--csv", "out.csv", prelude=limit, cwd=tmp_path)
+    process = start("track", long_clip, "--csv", "out.csv", prelude=FULL_DISK, cwd=tmp_path)
     err = process.communicate(timeout=90)[1]
     assert process.returncode == 1 and "out.csv: can't write" in err and "Traceback" not in err
     assert_only_whole_rows(tmp_path)
+
+
+@pytest.mark.parametrize("output", ["--video", "--coco"])
+def test_a_full_disk_leaves_no_other_output_under_its_name(output, long_clip, tmp_path):
+    process = start("track", long_clip, output, "out", prelude=FULL_DISK, cwd=tmp_path)
+    err = process.communicate(timeout=90)[1]
+    assert process.returncode == 1 and "out: can't write" in err and "Traceback" not in err
+    assert [path.name for path in tmp_path.iterdir()] == ["out.partial"]
 
 
 def test_the_demo_has_ears_in_every_frame(cli, tmp_path):

@@ -24,6 +24,7 @@ from eartrack.sources.base import Source, Span
 from eartrack.sources.files import VIDEO_SUFFIXES, gather
 from eartrack.sources.live import LiveSource
 from eartrack.sources.opening import Address, open_source, parse_address
+from eartrack.sources.video import Video
 
 
 def run(options: Namespace) -> Exit:
@@ -58,7 +59,7 @@ def run(options: Namespace) -> Exit:
 
     endings = []
     begun = False
-    with Exports(outputs, files[0] if addresses == files[:1] else None) as exports:
+    with Exports(outputs) as exports:
         for address in addresses:
             try:
                 source = open_source(address, span)
@@ -97,7 +98,7 @@ def track_source(
             source.on_lost = lambda error: say(f"{error}; trying to reconnect")
             held.enter_context(_on_interrupt(pipeline.finish))
             say("Press Ctrl-C to finish")
-        exports.begin(facts)
+        exports.begin(facts, source.address if isinstance(source, Video) else None)
         end_s = min(filter(None, (source.span.end_s, source.duration_s)), default=None)
         total = end_s and round((end_s - source.span.start_s) * source.rate)
         for result, frame in progress(pipeline, "Tracking", "frame", int(total) if total else None):

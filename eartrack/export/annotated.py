@@ -21,9 +21,9 @@ _SAMPLE_RATE = 48_000
 class AnnotatedVideoSink(Sink):
     needs_pictures = True
 
-    def __init__(self, path: Path, sound_from: Path | None, *, trails: bool = False) -> None:
+    def __init__(self, path: Path, *, trails: bool = False) -> None:
         self._path = path
-        self._sound_from = sound_from
+        self.sound_from: Path | str | None = None
         self._trails = trails
         self._recent = Recent()
         self._sound: _Sound | None = None
@@ -32,7 +32,7 @@ class AnnotatedVideoSink(Sink):
 
     def begin(self, source: SourceFacts) -> None:
         self._writer = VideoWriter(
-            self._path, source.width, source.height, source.rate or 25, live=not self._sound_from
+            self._path, source.width, source.height, source.rate or 25, live=not self.sound_from
         )
         self._held.callback(self._writer.close)
 
@@ -41,7 +41,7 @@ class AnnotatedVideoSink(Sink):
             return
         if self._start_s is None:
             self._start_s = result.time_s
-            video = self._sound_from and self._held.enter_context(Video(self._sound_from))
+            video = self._held.enter_context(Video(self.sound_from)) if self.sound_from else None
             if video and video.container.streams.audio:
                 self._sound = _Sound(video, self._start_s, self._writer)
         if self._trails:

@@ -59,22 +59,21 @@ class Outputs:
 class Exports:
     """Feeds every sink. Leaving it without `finish` leaves only `.partial` files."""
 
-    def __init__(self, outputs: Outputs, video_file: Path | None = None) -> None:
-        """`video_file` is the source, if it is one file: it supplies pictures and sound."""
-        self._video_file = video_file
+    def __init__(self, outputs: Outputs) -> None:
         self._pictures: Iterator[tuple[int, float, av.VideoFrame]] | None = None
         with ExitStack() as held:
-            self._sinks = [
-                held.enter_context(closing(sink)) for sink in _sinks(outputs, video_file)
-            ]
+            self._sinks = [held.enter_context(closing(sink)) for sink in _sinks(outputs)]
             self._held = held.pop_all()
 
-    def begin(self, source: SourceFacts) -> None:
+    def begin(self, source: SourceFacts, recording: Path | str | None = None) -> None:
+        """`recording` is where a source that is not live can be read again, with its sound."""
         for sink in self._sinks:
+            if isinstance(sink, AnnotatedVideoSink):
+                sink.sound_from = recording
             sink.begin(source)
-        if self._video_file and any(sink.needs_pictures for sink in self._sinks):
+        if recording and any(sink.needs_pictures for sink in self._sinks):
             # Decoding a second time is cheaper than holding all that the tracker looks ahead over.
-            self._video = self._held.enter_context(Video(self._video_file))
+            self._video = self._held.enter_context(Video(recording))
             self._pictures = self._video.timed()
 
     def write(self, result: FrameResult, image: Image | None = None) -> None:
@@ -100,11 +99,11 @@ class Exports:
         self._held.close()
 
 
-def _sinks(outputs: Outputs, video_file: Path | None) -> Iterator[Sink]:
+def _sinks(outputs: Outputs) -> Iterator[Sink]:
     if outputs.jsonl:
         yield JsonLinesSink()
     if outputs.video:
-        yield AnnotatedVideoSink(outputs.video, video_file, trails=outputs.trails)
+        yield AnnotatedVideoSink(outputs.video, trails=outputs.trails)
     if outputs.crops:
         yield CropSink(outputs.crops, sharpest_only=outputs.sharpest)
     if outputs.masks:

@@ -78,10 +78,10 @@ def run_job(job: Job) -> Outcome:
 def _track(job: Job, facts: SourceFacts) -> str | None:
     damage = None
     with (
-        Exports(job.outputs, job.video) as exports,
+        Exports(job.outputs) as exports,
         Pipeline(Video(job.video, job.span), job.settings) as pipeline,
     ):
-        exports.begin(facts)
+        exports.begin(facts, job.video)
         try:
             for analysed in pipeline:
                 exports.write(analysed.result)

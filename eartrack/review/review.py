@@ -130,8 +130,8 @@ class Review:
 
         def steps() -> Iterator[float]:
             outputs.check(overwrite=overwrite, inputs=self.inputs)
-            with Exports(outputs, self.video) as exports:
-                exports.begin(facts)
+            with Exports(outputs) as exports:
+                exports.begin(facts, self.video)
                 for done, result in enumerate(results.between(frames.start, frames.stop)):
                     exports.write(result)
                     yield done / len(frames)

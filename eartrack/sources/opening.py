@@ -2,6 +2,8 @@
 
 import os
 from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from eartrack.sources.base import WHOLE, Source, Span
 from eartrack.sources.camera import Camera, CameraMode
@@ -18,6 +20,8 @@ def parse_address(source: str | int | os.PathLike[str] | CameraMode) -> Address:
         return source
     if isinstance(source, int) or (isinstance(source, str) and source.isdecimal()):
         return CameraMode(int(source))
+    if isinstance(source, str) and source.startswith("file://"):
+        return Path(url2pathname(urlsplit(source).path))
     return source if isinstance(source, str) and is_url(source) else Path(source)
 
 

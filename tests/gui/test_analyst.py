@@ -5,8 +5,8 @@ import subprocess
 import numpy as np
 import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
-from PySide6.QtGui import QDropEvent
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtGui import QDropEvent, QWheelEvent
+from PySide6.QtWidgets import QGraphicsView, QMessageBox
 
 from eartrack.gui.export_dialog import KINDS
 from eartrack.gui.timeline import LANE, RULER
@@ -208,6 +208,51 @@ def test_analysis_can_be_cancelled_and_keeps_what_it_has(qtbot, window, pictures
     assert "of 6000 frames analysed" in window.status.text() and replay.exporter.save.isEnabled()
     press(window, "End")
     assert arrive(qtbot, replay, 5999).badge == "Not analysed"
+
+
+def test_the_remaining_controls(qtbot, window, replay, tmp_path):
+    def choose(text):
+        next(action for action in window.actions() if text in action.text()).trigger()
+
+    timeline, before = replay.timeline, replay.timeline.x_of(1.5)
+    at, zoom = QPointF(100, 40), Qt.KeyboardModifier.ControlModifier
+    timeline.wheelEvent(
+        QWheelEvent(
+            at,
+            at,
+            QPoint(),
+            QPoint(0, 240),
+            Qt.MouseButton.NoButton,
+            zoom,
+            Qt.ScrollPhase.NoScrollPhase,
+            False,
+        )
+    )
+    assert timeline.x_of(1.5) > 1.5 * before
+    header = replay.table.horizontalHeader()
+    qtbot.mouseClick(header.viewport(), LEFT, pos=QPoint(20, 8))
+    assert replay.table.model().index(0, 0).data() == 2
+    replay.charts.setCurrentWidget(replay.plot)
+    canvas = replay.plot.findChild(QGraphicsView).viewport()
+    qtbot.wait(50)
+    qtbot.mouseClick(canvas, LEFT, pos=canvas.rect().center())
+    until(qtbot, lambda: 20 < replay.player.position < 35)
+    for keys, frame in (("Shift+Right", 59), ("Shift+Left", 0)):
+        press(window, keys)
+        arrive(qtbot, replay, frame)
+    press(window, "Ctrl+T")
+    press(window, "End")
+    assert len(arrive(qtbot, replay, 59).past) > 25
+
+    answer(choosing(tmp_path))
+    choose("Folder for recordings")
+    assert window.preferences.folder == tmp_path
+    texts = []
+    answer(lambda box: (texts.append(box.text()), box.accept()))
+    choose("About")
+    assert "identifies nobody" in texts[0]
+    choose("Light theme")
+    assert window.palette().window().color().lightness() > 200
 
 
 def test_an_unreadable_file_is_reported(qtbot, window, tmp_path):
