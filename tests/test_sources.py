@@ -1,5 +1,7 @@
 import csv
+import gc
 import itertools
+import weakref
 from contextlib import closing, suppress
 from fractions import Fraction
 from random import Random
@@ -119,6 +121,18 @@ def assert_exact_seeking(path, count=25):
 
 def test_however_a_clip_is_stored_seeking_is_exact(stored):
     assert_exact_seeking(stored)
+
+
+def test_a_closed_video_is_freed_without_the_cycle_collector(pictures, tmp_path):
+    clip = encode(tmp_path / "a.mp4", pictures)
+    seeker = Seeker(clip, index_frames(clip).key_times)
+    seeker.picture(30, 1.0)
+    videos = [
+        weakref.ref(held) for held in gc.get_objects() if type(held) is Video and held.path == clip
+    ]
+    seeker.close()
+    del seeker
+    assert len(videos) > 1 and not any(video() for video in videos)
 
 
 def test_variable_rate_gives_true_times(pictures, tmp_path):

@@ -76,8 +76,11 @@ class ReplayPage(QWidget):
     def _lay_out(self) -> None:
         self.charts = QTabWidget(documentMode=True)
         self.charts.addTab(self.timeline, "Timeline")
-        self.charts.addTab(self.plot, "Position and score")
+        self.charts.addTab(self.plot, "Plot")
         self.charts.setCornerWidget(self.corrector)
+        self.charts.setMinimumWidth(
+            self.charts.tabBar().sizeHint().width() + self.corrector.sizeHint().width()
+        )
         self.details = QSplitter()
         self.details.addWidget(self.charts)
         self.details.addWidget(self.table)

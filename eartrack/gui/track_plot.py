@@ -36,14 +36,13 @@ class TrackPlot(QWidget):
             plot.setLabel("left", name)
             plot.getAxis("left").setWidth(56)
             plot.getAxis("left").enableAutoSIPrefix(False)
-            plot.getAxis("left").setStyle(maxTickLevel=1, hideOverlappingLabels=True)
+            plot.getAxis("left").setStyle(hideOverlappingLabels=False)
             plot.setMouseEnabled(y=False)
             plot.showAxis("bottom", name == "score")
             if name != "score":
                 plot.setXLink(self.plots["score"])
         self.plots["y"].invertY()
-        self.plots["score"].setYRange(0, 1, padding=0.2)
-        self.plots["score"].getAxis("left").setTicks([[(0, "0"), (1, "1")]])
+        _span(self.plots["score"], 0, 1)
         self.plots["score"].getAxis("bottom").setHeight(20)
         self._canvas.ci.layout.setRowPreferredHeight(2, 70)
         self.setToolTip(
@@ -99,8 +98,17 @@ class TrackPlot(QWidget):
                 curve.setDownsampling(auto=True, method="subsample")
                 curve.setClipToView(True)
                 curve.curve.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
+        for plot in (self.plots["x"], self.plots["y"]):
+            if curves := [curve.yData for curve in plot.listDataItems()]:
+                _span(plot, int(min(map(np.nanmin, curves))), int(max(map(np.nanmax, curves))) + 1)
 
     def _jump(self, place: object) -> None:
         if self._review:
             time_s = self.plots["score"].getViewBox().mapSceneToView(place).x()
             self.sought.emit(self._review.frame_at(time_s))
+
+
+def _span(plot: pyqtgraph.PlotItem, low: int, high: int) -> None:
+    """The plots are too low for more than two labels."""
+    plot.setYRange(low, high, padding=0.25)
+    plot.getAxis("left").setTicks([[(end, str(end)) for end in (low, high)]])

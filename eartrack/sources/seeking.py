@@ -78,6 +78,10 @@ class _Cursor:
                 return
         self.time_s = math.inf
 
+    def close(self) -> None:
+        self._frames = iter(())
+        self.video.close()
+
     def _hurried(self, packets: Iterator[Packet]) -> Iterator[Packet]:
         """Skip the frames that are not wanted, and that no other depends on."""
         for packet in dropwhile(lambda packet: not packet.is_keyframe, packets):
@@ -117,8 +121,9 @@ class Seeker:
         return self._video.display.show(frame) if frame else None
 
     def close(self) -> None:
-        for video in (self._video, *(cursor.video for cursor in self._cursors)):
-            video.close()
+        self._video.close()
+        for cursor in self._cursors:
+            cursor.close()
 
     def _by_time(self, from_s: float, time_s: float) -> av.VideoFrame | None:
         key_s = self._key_times[max(bisect_right(self._key_times, time_s) - 1, 0)]

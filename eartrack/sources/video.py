@@ -53,6 +53,8 @@ def open_container(address: Path | str) -> InputContainer:
 
 
 class Video(Source):
+    _decoded: Iterator[av.VideoFrame]
+
     def __init__(self, address: Path | str, span: Span = WHOLE) -> None:
         self.span = span
         self.address = address
@@ -134,6 +136,8 @@ class Video(Source):
                 self._failed = True
 
     def close(self) -> None:
+        # The generator refers back to this, and would keep the decoder's pictures in memory.
+        self._decoded = iter(())
         self.container.close()
 
     def _stated_duration(self) -> float | None:
