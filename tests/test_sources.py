@@ -156,12 +156,13 @@ def test_a_stream_cut_at_both_ends_is_ordinary(pictures, tmp_path):
     assert_both_ears(results[0].ears, 20)
 
 
-def test_a_file_that_ends_early_gives_its_frames_and_then_says_so(pictures, tmp_path):
-    whole = encode(tmp_path / "a.mp4", pictures, muxer={"movflags": "faststart"}).read_bytes()
-    (tmp_path / "cut.mp4").write_bytes(whole[: len(whole) // 2])
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
+def test_a_file_that_ends_early_gives_its_frames_and_then_says_so(name, pictures, tmp_path):
+    whole = encode(tmp_path / name, pictures, muxer={"movflags": "faststart"}).read_bytes()
+    (tmp_path / name).write_bytes(whole[: len(whole) // 2])
     results = []
     with pytest.raises(DamagedVideoError, match=r"of a stated 2\.00 s"):
-        results.extend(eartrack.track(tmp_path / "cut.mp4"))
+        results.extend(eartrack.track(tmp_path / name))
     assert len(results) > 15 and len(results[-1].ears) == 2
 
 

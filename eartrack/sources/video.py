@@ -21,6 +21,8 @@ from eartrack.sources.urls import without_secrets
 Packet: TypeAlias = "av.Packet[av.VideoStream]"
 
 TIMEOUT_S = 5.0
+_UNFINISHED_AVI = 2**30
+"""The count that a writer puts in the header while it doesn't know the true one."""
 # FFmpeg would gladly render a text file as a video.
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}
 _NO_TIMES = {"mpjpeg", "mjpeg", "jpeg_pipe", "mpegvideo", "m4v", "h264", "hevc", "image2"}
@@ -141,6 +143,9 @@ class Video(Source):
         self.container.close()
 
     def _stated_duration(self) -> float | None:
+        # For a cut-off AVI, FFmpeg shortens the duration to fit; the header's count still tells.
+        if self.container.format.name == "avi" and 0 < self.stream.frames < _UNFINISHED_AVI:
+            return self.stream.frames * self.time_base
         if self.stream.duration:
             return self.stream.duration * self.time_base
         # Matroska keeps each stream's end in a tag; the container's may be that of longer sound.
