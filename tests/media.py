@@ -57,9 +57,9 @@ def encode(
     with av.open(str(path), "w", container_options=muxer or {}) as container:
         quick = {"preset": "veryfast", "crf": "18", "g": "20"} if codec == "libx264" else {}
         stream = container.add_stream(codec, RATE, quick | (options or {}))
-        stream.height, stream.width = pictures[0].shape[:2]
-        stream.pix_fmt = pixels
-        stream.bit_rate = 0 if quick else 3_000_000
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
+        stream.codec_context.pix_fmt = pixels
+        stream.codec_context.bit_rate = 0 if quick else 3_000_000
         base = stream.codec_context.time_base = Fraction(1, 1000 if times else RATE)
         if prepare:
             prepare(stream)

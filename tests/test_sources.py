@@ -135,6 +135,14 @@ def test_a_closed_video_is_freed_without_the_cycle_collector(pictures, tmp_path)
     assert len(videos) > 1 and not any(video() for video in videos)
 
 
+def test_tags_that_are_not_utf8_do_no_harm(pictures, tmp_path):
+    path = encode(tmp_path / "a.mp4", pictures[:5])
+    path.write_bytes(
+        path.read_bytes().replace(b"Lavf", b"L\xe4vf").replace(b"VideoH", b"Vid\xe9oH")
+    )
+    assert len(list(eartrack.track(path))) == 5
+
+
 def test_variable_rate_gives_true_times(pictures, tmp_path):
     with Video(encode(tmp_path / "a.mp4", pictures, times=UNEVEN)) as video:
         assert [frame.time_s for frame in video.frames()] == pytest.approx(UNEVEN, abs=1e-6)
@@ -158,7 +166,8 @@ def test_a_stream_cut_at_both_ends_is_ordinary(pictures, tmp_path):
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
 def test_a_file_that_ends_early_gives_its_frames_and_then_says_so(name, pictures, tmp_path):
-    whole = encode(tmp_path / name, pictures, muxer={"movflags": "faststart"}).read_bytes()
+    muxer = {"movflags": "faststart"} if name == "a.mp4" else None
+    whole = encode(tmp_path / name, pictures, muxer=muxer).read_bytes()
     (tmp_path / name).write_bytes(whole[: len(whole) // 2])
     results = []
     with pytest.raises(DamagedVideoError, match=r"of a stated 2\.00 s"):

@@ -29,19 +29,17 @@ class VideoWriter:
                 "mp4",
                 container_options=fragments if live else {"movflags": "+faststart"},
             )
-        quick = {"preset": "ultrafast", "tune": "zerolatency", "threads": "1"}
-        self._stream = self.container.add_stream(
-            "libx264",
-            Fraction(rate).limit_denominator(1001),
-            {"crf": "20", "g": str(max(round(rate), 1))}
-            | (quick if live else {"preset": "veryfast"}),
-        )
+        options = {"crf": "20", "g": str(max(round(rate), 1)), "preset": "veryfast"}
+        if live:
+            options |= {"preset": "ultrafast", "tune": "zerolatency", "threads": "1"}
+        nominal = Fraction(rate).limit_denominator(1001)
+        self._stream = self.container.add_stream("libx264", nominal, {**options})
         # 4:2:0 needs even sides. Padding, unlike scaling, leaves every coordinate true.
         self._padding = (height % 2, width % 2)
-        self._stream.width, self._stream.height = width + width % 2, height + height % 2
-        self._stream.codec_context.colorspace = _SMPTE170M
-        self._stream.thread_type = "AUTO"
-        self._stream.time_base = self._stream.codec_context.time_base = Fraction(1, TICKS_PER_S)
+        codec = self._stream.codec_context
+        codec.width, codec.height = width + width % 2, height + height % 2
+        codec.colorspace, codec.thread_type = _SMPTE170M, "AUTO"
+        self._stream.time_base = codec.time_base = Fraction(1, TICKS_PER_S)
         self._frame_ticks = round(TICKS_PER_S / rate)
         self._ticks = -_LEAST_TICKS
 

@@ -40,9 +40,9 @@ def open_container(address: Path | str) -> InputContainer:
     try:
         if isinstance(address, Path):
             # Absolute, so that a colon in a name is not taken for a protocol.
-            return av.open(str(address.absolute()), options=limit, metadata_errors="ignore")
+            return av.open(str(address.absolute()), options=limit)
         options = limit | {"rtsp_flags": "prefer_tcp", "analyzeduration": "500000"}
-        return av.open(address, options=options, timeout=TIMEOUT_S, metadata_errors="ignore")
+        return av.open(address, options=options, timeout=TIMEOUT_S)
     except av.FFmpegError as error:
         causes = {
             av.error.InvalidDataError: "damaged, or not a video",
@@ -83,7 +83,7 @@ class Video(Source):
         self.duration_s = self._stated_duration()
         self.live = not (self.path or self.duration_s or self.container.size)
         # Frame threads hold frames back, which is lag on a live stream.
-        self.stream.thread_type = "SLICE" if self.live else "AUTO"
+        self.stream.codec_context.thread_type = "SLICE" if self.live else "AUTO"
 
         self._failed = False
         self._decoded = self.decode(self.packets())
