@@ -42,8 +42,7 @@ class Detector:
     def scan(self, picture: Octaves, settings: Settings) -> list[Ear]:
         """Every group of windows in the whole picture, however weak, best first."""
         hits, _ = self._ensemble.scan(picture, settings.min_ear_for(picture.width, picture.height))
-        groups = group(self._ensemble.confirm(picture, hits), self._ensemble.config.support)
-        return _as_reported(groups, picture, settings)
+        return self._confirmed(picture, hits, settings)
 
     def follow(self, picture: Octaves, near: list[Box], settings: Settings) -> list[Ear]:
         """The ears close to these boxes, however weak, at a small part of a scan's cost."""
@@ -60,8 +59,7 @@ class Detector:
         hits, _ = self._ensemble.scan(Octaves(view), 0.8 * _SEARCH_EAR_PX)
         corner = np.subtract(around.centre, step * _SEARCH_PX / 2)
         placed = Windows(hits.boxes * step + (*corner, 0, 0), hits.scores)
-        groups = group(self._ensemble.confirm(picture, placed), self._ensemble.config.support)
-        return _as_reported(groups, picture, settings)
+        return self._confirmed(picture, placed, settings)
 
     def side_at(self, picture: Octaves, box: Box, settings: Settings) -> Side:
         """The likelier side of an ear that something else has found."""
@@ -71,6 +69,10 @@ class Detector:
         )
         outputs = medium.shared_maps(window)[0, 0, 0]
         return Side.LEFT if (outputs[LEFT] > outputs[RIGHT]) != settings.mirrored else Side.RIGHT
+
+    def _confirmed(self, picture: Octaves, hits: Windows, settings: Settings) -> list[Ear]:
+        groups = group(self._ensemble.confirm(picture, hits), self._ensemble.config.support)
+        return _as_reported(groups, picture, settings)
 
 
 def _as_reported(ears: list[Ear], picture: Octaves, settings: Settings) -> list[Ear]:

@@ -12,6 +12,7 @@ from PySide6.QtCore import QObject, QSettings, QStandardPaths, Signal
 from eartrack.errors import SettingsError
 from eartrack.export.provenance import printable
 from eartrack.settings import Settings
+from eartrack.sources.camera import DEFAULT_RATE, DEFAULT_SIZE
 
 Theme = Literal["system", "light", "dark"]
 _RECENT_FILES = 8
@@ -30,8 +31,8 @@ class Remembered(msgspec.Struct, frozen=True):
     recent: tuple[str, ...] = ()
     recordings: str | None = None
     camera: int = 0
-    camera_size: tuple[int, int] = (1280, 720)
-    camera_rate: float = 30
+    camera_size: tuple[int, int] = DEFAULT_SIZE
+    camera_rate: float = DEFAULT_RATE
 
 
 class Preferences(QObject):

@@ -19,7 +19,7 @@ from eartrack.gui.track_plot import TrackPlot
 from eartrack.gui.track_table import TrackTable
 from eartrack.gui.transport import Transport
 from eartrack.gui.video_view import Shown
-from eartrack.jobs.facts import analysed_with
+from eartrack.jobs.facts import analysed_with, settings_used
 from eartrack.overlay import TRAIL_S
 from eartrack.results import FrameResult
 from eartrack.review.review import Review
@@ -182,9 +182,6 @@ class ReplayPage(QWidget):
             parts.append(f"{len(results.frames)} of {review.frame_count} frames analysed")
         if review.csv:
             parts.append(review.csv.name)
-        if (
-            facts.settings
-            and facts.settings != analysed_with(facts, self._preferences.settings).settings
-        ):
+        if facts.settings and facts.settings != settings_used(facts, self._preferences.settings):
             parts.append("made with other settings: Analyse again applies those shown")
         return "  ·  ".join(parts)

@@ -8,17 +8,21 @@ from eartrack.segmentation.segmenter import load_segmenter
 from eartrack.settings import Settings
 
 
-def analysed_with(source: SourceFacts, settings: Settings) -> SourceFacts:
-    detector = load_detector(settings)
-    used = SettingsUsed(
-        threshold=detector.threshold(settings),
+def settings_used(source: SourceFacts, settings: Settings) -> SettingsUsed:
+    return SettingsUsed(
+        threshold=load_detector(settings).threshold(settings),
         min_ear=settings.min_ear_for(source.width, source.height),
         smoothing=settings.smoothing,
         mirrored=settings.mirrored,
         exhaustive=settings.exhaustive,
         masks=settings.masks,
     )
-    masks = load_segmenter(settings).model_hash if settings.masks else None
+
+
+def analysed_with(source: SourceFacts, settings: Settings) -> SourceFacts:
     return msgspec.structs.replace(
-        source, model_hash=detector.model_hash, mask_model_hash=masks, settings=used
+        source,
+        model_hash=load_detector(settings).model_hash,
+        mask_model_hash=load_segmenter(settings).model_hash if settings.masks else None,
+        settings=settings_used(source, settings),
     )

@@ -1,6 +1,5 @@
 """What to scan when: known ears in every frame, and the whole picture now and then."""
 
-import math
 from dataclasses import dataclass
 
 from eartrack.detection.detector import Detector
@@ -10,6 +9,7 @@ from eartrack.pipeline.scenes import CutFinder
 from eartrack.results import Box, Ear
 from eartrack.settings import Settings
 from eartrack.sources.base import Frame
+from eartrack.tracking.track import clear_score
 
 LIVE_SCAN_S = 0.13
 FILE_SCAN_S = 0.49
@@ -77,10 +77,7 @@ class Scanner:
         if not held:
             return []
         newest = held[-1]
-        threshold = self._detector.threshold(settings)
-        found = [
-            e for e in self._detector.scan(newest.picture, settings) if e.strength >= threshold
-        ]
+        found = self._detector.detect(newest.picture, settings)
         new = [ear for ear in found if _is_apart(ear, newest.ears)]
         # Following gives the steadier box, so a scan overrules it only where they disagree.
         rivals = [e for e in found if all(e.box.iou(other.box) < 0.5 for other in newest.ears)]
@@ -100,7 +97,7 @@ class Scanner:
         """An ear that was clear in the last frame and is gone may have moved far: look round it."""
         threshold = self._detector.threshold(settings)
         for ear in self._previous:
-            if ear.strength >= math.sqrt(threshold) and _is_apart(ear, current.ears):
+            if ear.strength >= clear_score(threshold) and _is_apart(ear, current.ears):
                 nearby = self._detector.search(current.picture, ear.box, settings)
                 current.ears += [
                     e for e in nearby if e.strength >= threshold and _is_apart(e, current.ears)

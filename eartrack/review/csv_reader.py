@@ -75,7 +75,7 @@ def read_csv(path: Path) -> SavedCsv:
             header, rows = _table(file)
             for line, row in rows:
                 try:
-                    if len(row) < len(header) and len(row) < len(_NEEDED):
+                    if len(row) < len(_NEEDED):
                         raise ValueError("the row is cut short")
                     cells = dict(itertools.zip_longest(header, row, fillvalue=""))
                     sources[cells["source"].removeprefix("'")].add(cells)

@@ -5,7 +5,13 @@ from pathlib import Path, PureWindowsPath
 import msgspec
 
 from eartrack.errors import ResultsError
-from eartrack.export.provenance import FORMAT_VERSION, SourceFacts, read_provenance, sidecar_path
+from eartrack.export.provenance import (
+    FORMAT_VERSION,
+    Provenance,
+    SourceFacts,
+    read_provenance,
+    sidecar_path,
+)
 from eartrack.review.csv_reader import SavedCsv, SavedSource
 from eartrack.review.tracks import Results
 from eartrack.sources.seeking import FrameIndex
@@ -32,7 +38,7 @@ def find_video(saved: SavedCsv) -> Path | None:
 def find_csv(video: Path, facts: SourceFacts) -> Path | None:
     """A CSV beside a video that is known to be of all of it, such as a recording's."""
     for csv in (video.with_suffix(".csv"), video.with_name(video.name + ".csv")):
-        record = _record_of(csv, facts)
+        record = _record_of(read_provenance(sidecar_path(csv)), facts)
         if record and record.span == facts.span and csv.is_file():
             return csv
     return None
@@ -44,7 +50,7 @@ def pair(saved: SavedCsv, facts: SourceFacts, index: FrameIndex) -> tuple[Result
     provenance = read_provenance(sidecar_path(saved.path))
     if provenance and provenance.format > FORMAT_VERSION:
         raise ResultsError(f"{saved.path}: made by a newer eartrack; upgrade to open it")
-    record = _record_of(saved.path, facts)
+    record = _record_of(provenance, facts)
     if provenance and not record:
         raise ResultsError(f"{apart}: the CSV was made from a video with other contents")
     wanted = record.name if record else facts.name
@@ -67,8 +73,7 @@ def pair(saved: SavedCsv, facts: SourceFacts, index: FrameIndex) -> tuple[Result
     return source.results(times), msgspec.structs.replace(record or facts, name=facts.name)
 
 
-def _record_of(csv: Path, facts: SourceFacts) -> SourceFacts | None:
-    provenance = read_provenance(sidecar_path(csv))
+def _record_of(provenance: Provenance | None, facts: SourceFacts) -> SourceFacts | None:
     sources = provenance.sources if provenance else []
     return next((source for source in sources if source.fingerprint == facts.fingerprint), None)
 

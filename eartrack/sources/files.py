@@ -35,14 +35,17 @@ def require_content(path: Path) -> None:
         raise SourceError(f"{path}: the file is empty")
 
 
-def files_below(folder: Path, suffixes: Collection[str] | None = None) -> list[Path]:
-    """Of these kinds, or all. Hidden ones, like the "._name" stubs from macOS, are of no kind."""
-    return [
-        file
-        for file in sorted(folder.rglob("*"))
-        if file.is_file()
-        and (suffixes is None or (file.suffix.lower() in suffixes and file.name[0] != "."))
-    ]
+def files_below(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    return _of_kinds(_all_files(folder), suffixes)
+
+
+def _all_files(folder: Path) -> list[Path]:
+    return [file for file in sorted(folder.rglob("*")) if file.is_file()]
+
+
+def _of_kinds(files: list[Path], suffixes: Collection[str]) -> list[Path]:
+    """Hidden ones, like the "._name" stubs from macOS, are of no kind."""
+    return [file for file in files if file.suffix.lower() in suffixes and file.name[0] != "."]
 
 
 def gather(
@@ -59,8 +62,9 @@ def gather(
             raise SourceError(f"{path}: no such file or folder")
         files = [path]
         if path.is_dir():
-            files = files_below(path, suffixes)
-            strays += len(files_below(path)) - len(files)
+            everything = _all_files(path)
+            files = _of_kinds(everything, suffixes)
+            strays += len(everything) - len(files)
             for output in (o.resolve() for o in outputs if path.resolve() in o.resolve().parents):
                 files = [file for file in files if not file.resolve().is_relative_to(output)]
         if not files:

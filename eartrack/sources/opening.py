@@ -15,9 +15,7 @@ Address = Path | CameraMode | str
 """A file, a camera or a URL."""
 
 
-def parse_address(source: str | int | os.PathLike[str] | CameraMode) -> Address:
-    if isinstance(source, CameraMode):
-        return source
+def parse_address(source: str | int | os.PathLike[str]) -> Address:
     if isinstance(source, int) or (isinstance(source, str) and source.isdecimal()):
         return CameraMode(int(source))
     if isinstance(source, str) and source.startswith("file://"):

@@ -15,6 +15,11 @@ _TENTATIVE_MEMORY_S = 0.2
 _DISSENT_S = 0.5
 
 
+def clear_score(threshold: float) -> float:
+    """A video gives an ear many chances to be clear once, and a look-alike many to pass."""
+    return math.sqrt(threshold)
+
+
 @dataclass(frozen=True, slots=True)
 class Sighting:
     index: int
@@ -49,8 +54,7 @@ class Track:
         if ear.side is self.side:
             self._agreed_s = sighting.time_s
         self._best = max(self._best, ear.strength)
-        # A video gives an ear many chances to be clear once, and a look-alike many to pass.
-        was_clear = self._best >= math.sqrt(threshold)
+        was_clear = self._best >= clear_score(threshold)
         if was_clear and ear.strength >= threshold and sighting.time_s - self._born_s >= CONFIRM_S:
             self.confirmed = True
 
