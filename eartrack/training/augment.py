@@ -14,6 +14,8 @@ from eartrack.results import Floats, Image
 _TO_GREY = np.tile((0.114, 0.587, 0.299, 0.0), (3, 1))
 _KEEP_COLOUR = np.eye(3, 4)
 _OFFSET = np.tile((0.0, 0.0, 0.0, 1.0), (3, 1))
+_PATTERNS = 512
+_FULL_LIGHT = 128
 _CURVES = [
     (255 * np.linspace(0, 1, 256) ** gamma).round().astype(np.uint8)
     for gamma in np.geomspace(0.6, 2.0, 16)
@@ -68,6 +70,19 @@ def cover(window: Image, ear_px: float, clutter: Image, random: Random) -> None:
     cv2.copyTo(clutter, mask, window)
 
 
+def lay_hair(window: Image, ear_px: float, hair: Image, random: Random) -> None:
+    """Let strands of `hair`, a view of the head above, fall over part of the window."""
+    strands = _strands(len(window), ear_px, random.randrange(_PATTERNS))
+    darkened = hair // np.uint8(random.choice((1, 1, 2, 4)))
+    cv2.blendLinear(darkened, window, strands, 1 - strands, window)
+
+
+def shade(window: Image, ear_px: float, random: Random) -> None:
+    """Light the window unevenly, as a lamp at one side or a hat's brim does."""
+    shadows = _shadows(len(window), ear_px, random.randrange(_PATTERNS))
+    cv2.multiply(window, shadows, window, 1 / _FULL_LIGHT)
+
+
 def cut_surroundings(window: Image, ear: tuple[float, ...], random: Random) -> None:
     """End the picture near the ear (centre x, centre y, width, height): an edge or a close-up."""
     x, y, width, height = ear
@@ -79,6 +94,32 @@ def cut_surroundings(window: Image, ear: tuple[float, ...], random: Random) -> N
     for index, (view, room) in enumerate(zip(views, rooms, strict=True)):
         if close_up or index == edge:
             view[: max(round(room - reach * random.uniform(-0.1, 1)), 0)] = OUTSIDE
+
+
+@cache
+def _strands(side: int, ear_px: float, seed: int) -> NDArray[np.float32]:
+    """How much of each pixel is covered by wavy strands that hang from above the ear."""
+    random, fine = np.random.default_rng(seed), 4
+    cover = np.zeros((fine * side,) * 2, np.uint8)
+    lean, curl, end = random.normal(0, 0.5), random.uniform(0, 0.12), random.uniform(-0.4, 0.3)
+    parting, spread = random.normal(0, 0.25), random.uniform(0.15, 0.6)
+    for _ in range(random.integers(10, 70)):
+        down = np.linspace(-1.1, end + random.normal(0, 0.25), 24)
+        waves = curl * np.sin(down * random.uniform(4, 16) + random.uniform(0, math.tau))
+        across = random.normal(parting, spread) + random.normal(lean, 0.15) * down + waves
+        path = (np.column_stack([across, down]) * ear_px + side / 2) * fine
+        cv2.polylines(cover, [path.astype(np.int32)], False, (255,), round(ear_px / 12))
+    shrunk = cv2.resize(cover, (side, side), interpolation=cv2.INTER_AREA)
+    return shrunk.astype(np.float32) / np.float32(255)
+
+
+@cache
+def _shadows(side: int, ear_px: float, seed: int) -> Image:
+    random = np.random.default_rng(seed)
+    patches = round(side / ear_px * random.uniform(0.7, 1.8)) + 1
+    stops = cv2.resize(random.normal(-0.3, 0.6, (patches, patches)), (side, side))
+    light = (_FULL_LIGHT * 2**stops).clip(30, 200).astype(np.uint8)
+    return np.dstack([light] * 3)
 
 
 @cache

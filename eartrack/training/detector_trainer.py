@@ -7,14 +7,16 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from eartrack.detection.ensemble import Ensemble
 from eartrack.detection.model import EarModel
+from eartrack.detection.network import EarNetwork
 from eartrack.results import Floats
 from eartrack.training.corpus import Corpus
 from eartrack.training.loss import batch_loss
 from eartrack.training.mining import FalseAlarms, mine
+from eartrack.training.optimiser import Optimiser
 from eartrack.training.sampling import Sampler, Tolerance
 from eartrack.training.trainer import Plan, Trainer
 
@@ -32,7 +34,7 @@ class DetectorTrainer(Trainer):
     model: EarModel
 
     def __init__(self, plan: Plan, model: EarModel, corpus: Corpus) -> None:
-        super().__init__(plan, model, model.networks, corpus)
+        super().__init__(plan, model, [_optimiser(network) for network in model.networks], corpus)
         self._false_alarms = [FalseAlarms() for _ in model.networks]
         self._stopping = threading.Event()
 
@@ -98,3 +100,10 @@ class DetectorTrainer(Trainer):
             finally:
                 self._stopping.set()
                 torch.set_num_threads(before)
+
+
+def _optimiser(network: EarNetwork) -> Optimiser:
+    if network.config.activation == "tanh":
+        return Optimiser(network)
+    kernels = [layer.weight for layer in network.body if isinstance(layer, nn.Conv2d)]
+    return Optimiser(network, kernels[1:])

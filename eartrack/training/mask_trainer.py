@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from eartrack.segmentation.segnet import SegNet
 from eartrack.training.mask_sampling import MaskSampler
+from eartrack.training.optimiser import Optimiser
 from eartrack.training.trainer import Plan, Trainer
 
 BATCH_SIZE = 16
@@ -18,7 +19,7 @@ class MaskTrainer(Trainer):
     model: SegNet
 
     def __init__(self, plan: Plan, model: SegNet, sampler: MaskSampler) -> None:
-        super().__init__(plan, model, [model], sampler.corpus)
+        super().__init__(plan, model, [Optimiser(model)], sampler.corpus)
         self._sampler = sampler
         _, targets = sampler.batch(256, self._random("class frequencies"))
         self._ear_share = float(targets.mean())

@@ -20,7 +20,7 @@ _KEPT = 150_000
 _PER_PHOTO = 10
 _VIEW_SIDE = 448
 _MIN_EAR = 20
-_PROBABLY_AN_EAR = 0.6
+_PROBABLY_AN_EAR = 0.25
 
 
 @dataclass(frozen=True)
@@ -78,6 +78,6 @@ def mine(ensemble: Ensemble, corpus: Corpus, photo: int, random: Random) -> Floa
     rows[..., _SPOT:-1] = light.ravel()
     rows[..., -1] = scores + 0.05
     if corpus.labels[photo]:
-        # Labels miss some ears, so what all three networks are sure of is not called background.
+        # Labels miss some ears, so what all three networks agree on is not called background.
         return rows[:, scores.prod(axis=0) < _PROBABLY_AN_EAR]
     return rows

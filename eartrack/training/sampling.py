@@ -134,14 +134,19 @@ class Sampler:
         """The augmented window on a spot. `box` places the ear in it, in units of its size."""
         random, side, ear_px = self._random, self._config.window, self._config.ear_px
         window = self._corpus.view(spot, ear_px, side, side)
-        if random.random() < 0.2:
+        if random.random() < 0.12:
+            above = spot.moved(random.gauss(0, 0.2), -random.uniform(0.8, 1.2))
+            augment.lay_hair(window, ear_px, self._corpus.view(above, ear_px, side, side), random)
+        elif random.random() < 0.2:
             clutter = self._anywhere()
             if self._corpus.is_background(clutter):
                 augment.cover(window, ear_px, self._corpus.view(clutter, side, side, side), random)
+        if random.random() < 0.25:
+            augment.shade(window, ear_px, random)
         cv2.transform(window, light, window)
         augment.degrade(window, ear_px, random)
         self._corpus.grey_outside(window, spot, ear_px)
-        if random.random() < 0.14:
+        if random.random() < 0.17:
             x, y, width, height = (term * ear_px for term in box)
             augment.cut_surroundings(window, (x + side / 2, y + side / 2, width, height), random)
         return window
