@@ -22,7 +22,6 @@ from benchmarks.peers import Haar, Yolo
 from eartrack.export.video_writer import VideoWriter
 from eartrack.pipeline.handoff import Handoff
 from eartrack.results import Ear, Image
-from eartrack.sources.base import Frame
 from eartrack.sources.stills import read_image
 from eartrack.sources.video import Video
 from eartrack.training.formats import read_photos
@@ -46,15 +45,20 @@ def timed(work: Callable[[], Result], repeats: int = _REPEATS) -> tuple[float, R
 
 def run_on(clip: Path, detect: Detect, limit: int | None = None) -> list[list[Ear]]:
     """A detector on every frame, decoded in another thread just as eartrack's are."""
-    frames = Handoff[Frame](8)
+    images = Handoff[Image](8)
     with Video(clip) as video:
-        thread = threading.Thread(
-            target=frames.feed, args=[itertools.islice(video.frames(), limit)]
-        )
+        converted = (frame.image for frame in itertools.islice(video.frames(), limit))
+        thread = threading.Thread(target=images.feed, args=[converted])
         thread.start()
-        found = [detect(frame.image) for frame in frames]
+        found = [detect(image) for image in images]
         thread.join()
     return found
+
+
+def decode(clip: Path) -> list[list[Ear]]:
+    """The floor: not even a conversion to BGR."""
+    with Video(clip) as video:
+        return [[] for _ in video.timed()]
 
 
 def track(clip: Path, **settings: bool) -> list[tuple[Ear, ...]]:
@@ -82,7 +86,7 @@ def video(options: Namespace) -> None:
         ):
             yolo = fastest_peer(options.peer, partial(run_on, clip, limit=15))
             (decoding_s, _), (ours_s, ours), (peer_s, peer) = side_by_side(
-                partial(run_on, clip, lambda image: []),
+                partial(decode, clip),
                 partial(track, clip),
                 partial(run_on, clip, yolo),
             )
@@ -190,7 +194,7 @@ def commands(options: Namespace) -> None:
             "`eartrack --help`": (*command, "--help"),
             "First result of a 720p file, from a cold start": (
                 "-c",
-                "import eartrack, sys; next(eartrack.track(sys.argv[1]))",
+                "import eartrack, os, sys; next(eartrack.track(sys.argv[1])); os._exit(0)",
                 ears / "father_daughter.mp4",
             ),
             "`track`, 511 frames of 640×480": (*command, "track", small, *csv),

@@ -1,9 +1,9 @@
 """Finds and follows human ears in video."""
 
-import importlib
 from typing import TYPE_CHECKING
 
 from eartrack.errors import DamagedVideoError, EartrackError, SourceError
+from eartrack.importing import import_quickly
 from eartrack.settings import Settings
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'eartrack' has no attribute {name!r}")
     home = "eartrack.results" if name[0].isupper() else "eartrack.api"
-    return getattr(importlib.import_module(home), name)
+    return getattr(import_quickly(home), name)
 
 
 def __dir__() -> list[str]:

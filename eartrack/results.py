@@ -82,6 +82,8 @@ class Box(NamedTuple):
 
     def overlaps(self, other: "Box") -> bool:
         """Whether most of the smaller one lies within the other."""
+        if self.x >= other.x + other.width or other.x >= self.x + self.width:
+            return False  # Most pairs end here, which matters in a crowd.
         return self.within(other).area > 0.5 * min(self.area, other.area)
 
     def iou(self, other: "Box") -> float:

@@ -9,7 +9,6 @@ from PIL import Image
 
 import eartrack
 from eartrack import Box, Settings, Side
-from eartrack.devices import available_devices
 from eartrack.errors import ModelError, SettingsError
 from eartrack.jobs.demo import portrait
 from eartrack.weights import SHIPPED, locate
@@ -135,18 +134,3 @@ def test_a_damaged_or_foreign_model_is_refused(pictures, tmp_path):
 def test_the_shipped_models_are_small():
     sizes = {name: locate(name).path.stat().st_size for name in SHIPPED}
     assert sizes["detector"] < 5e6 and sum(sizes.values()) < 15e6
-
-
-@pytest.mark.parametrize("device", ["cuda", "mps"])
-def test_a_gpu_agrees_with_the_cpu(device, pictures):
-    if device not in available_devices():
-        with pytest.raises(SettingsError, match=f"no {device} device"):
-            eartrack.detect(pictures[0], Settings(device=device))
-        pytest.skip(f"needs a {device} device")
-    cpu, gpu = (
-        {e.side: e for e in eartrack.detect(pictures[0], Settings(device=d))}
-        for d in ("cpu", device)
-    )
-    for side in Side:
-        assert gpu[side].box.iou(cpu[side].box) > 0.95
-        assert gpu[side].score == pytest.approx(cpu[side].score, abs=0.02)

@@ -6,12 +6,13 @@ from hypothesis import strategies as st
 
 from eartrack.detection.config import DEFAULT, PAPER
 from eartrack.detection.cpu_runtime import exported
-from eartrack.detection.ensemble import Ensemble, Windows, look
+from eartrack.detection.ensemble import Ensemble, look
 from eartrack.detection.grouping import group, partition
 from eartrack.detection.model import EarModel
 from eartrack.detection.network import EarNetwork
 from eartrack.detection.octaves import Octaves
 from eartrack.detection.pyramid import plan_pyramid
+from eartrack.detection.windows import Windows, thinned
 from eartrack.results import Side
 from eartrack.weights import locate
 
@@ -31,12 +32,24 @@ def test_a_shared_map_equals_the_network_slid_window_by_window(config, pictures)
         np.testing.assert_allclose(shared[row, column], alone[0, 0, 0], atol=1e-4)
 
 
-def test_the_cpu_runtime_equals_torch(pictures):
+def test_the_cpu_runtime_equals_torch_to_within_rounding(pictures):
+    batch = np.stack([pictures[0], pictures[9] // 3, pictures[20][:, ::-1]])
     for network in EarModel.load(locate("detector").path).networks:
-        batch = np.stack(pictures[:2])
-        np.testing.assert_allclose(
-            exported(network.folded(), 2)(batch), network.shared_maps(batch), atol=2e-3
+        ours, exact = (
+            maps(batch).reshape(-1, 7) for maps in (exported(network, 2), network.shared_maps)
         )
+        errors = np.abs(network.rectify(ours) - network.rectify(exact))
+        assert errors.max() < 0.2 and errors.mean() < 0.001
+        assert np.abs(ours - exact)[:, 3:].mean() < 0.01
+
+
+def test_a_dead_channel_does_not_upset_the_cpu_runtime(pictures):
+    network = EarModel.load(locate("detector").path).small
+    with torch.no_grad():
+        network.body[4].weight[:2] = 0
+        network.body[4].bias[:2] = torch.tensor((-1.0, 1.0))
+    batch = pictures[0][None]
+    assert np.abs(exported(network)(batch) - network.shared_maps(batch)).mean() < 0.1
 
 
 def test_the_papers_configuration_is_its_network():
@@ -58,7 +71,7 @@ def test_the_sparse_ensemble_equals_the_dense_one(name, pictures):
 
     config, large = ensemble.config, ensemble.large.network
     pyramid = plan_pyramid(picture.width, picture.height, 32, config.pyramid_step, config.large)
-    maps = large.shared_maps(pyramid.paint(picture)[None])
+    maps = ensemble.large.shared_maps(pyramid.paint(picture)[None])
     outputs = maps.reshape(-1, maps.shape[-1])[pyramid.cells]
     boxes, product = large.regress(outputs, pyramid.boxes), large.rectify(outputs)
     boxes, product = ensemble.on_fine_grid(Windows(boxes, product))
@@ -75,7 +88,7 @@ def test_the_sparse_ensemble_equals_the_dense_one(name, pictures):
 @given(st.integers(1, 900), st.integers(1, 900), st.integers(16, 80))
 def test_the_pyramid_covers_every_place_and_size_without_overlap(width, height, min_ear):
     pyramid = plan_pyramid(width, height, min_ear, DEFAULT.pyramid_step, DEFAULT.large)
-    painted = np.zeros(pyramid.canvas_shape[:2], int)
+    painted = np.zeros(pyramid.shape, int)
     for level in pyramid.levels:
         assert painted[level].shape == (
             level[0].stop - level[0].start,
@@ -98,6 +111,13 @@ def test_a_group_scores_the_rms_of_its_windows_and_sides_compete():
     assert (left.side, right.side) == (Side.LEFT, Side.RIGHT)
     assert (left.score, right.score) == pytest.approx((0.5**0.5, 0.5))
     assert group(Windows(boxes, scores), 4)[0].score == pytest.approx(0.5)
+
+
+def test_only_the_best_few_windows_on_each_ear_go_on():
+    boxes = np.array([(50, 50, 20, 40)] * 6 + [(200, 50, 20, 40)], float)
+    scores = np.array([(0.5, 0), (0.9, 0), (0.2, 0), (0.7, 0), (0.6, 0), (0, 0.1), (0.1, 0)])
+    assert thinned(boxes, scores, 2).sum(axis=1).tolist() == [0, 0.9, 0, 0.7, 0.6, 0.1, 0.1]
+    assert (thinned(boxes, scores, None) == scores).all()
 
 
 def test_sets_join_through_their_members():

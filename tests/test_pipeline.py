@@ -96,7 +96,7 @@ def test_a_camera_that_stays_unplugged_ends_in_an_error(camera):
 
 
 @pytest.mark.parametrize(
-    "stage", ["eartrack.sources.display.Display.show", "eartrack.tracking.tracker.Tracker.update"]
+    "stage", ["eartrack.sources.display.Display.planes", "eartrack.tracking.tracker.Tracker.update"]
 )
 def test_an_error_in_either_thread_reaches_the_caller(stage, clip, monkeypatch):
     monkeypatch.setattr(stage, lambda *_, **__: 1 / 0)

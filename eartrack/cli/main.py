@@ -1,6 +1,5 @@
 """The `eartrack` command: runs a subcommand, and turns its errors into a line and an exit code."""
 
-import importlib
 import os
 import signal
 import sys
@@ -10,6 +9,7 @@ from types import FrameType
 
 from eartrack.cli.parser import build_parser
 from eartrack.errors import EartrackError
+from eartrack.importing import import_quickly
 from eartrack.settings import MAX_PIXELS
 
 
@@ -27,7 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_PIXELS))
     signal.signal(signal.SIGTERM, _interrupt)
     try:
-        return importlib.import_module(f"eartrack.cli.{options.command}").run(options) or Exit.OK
+        return import_quickly(f"eartrack.cli.{options.command}").run(options) or Exit.OK
     except BrokenPipeError:
         # The reader has all it wants. Python would complain again when it flushes on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

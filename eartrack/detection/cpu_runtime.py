@@ -1,66 +1,78 @@
-"""Running a torch network on ONNX Runtime, whose calls cost a CPU far less."""
+"""Running a torch network on ONNX Runtime in 8-bit integers, which costs a CPU far less."""
 
 import os
 from collections.abc import Callable
+from typing import Any
 
+import cv2
 import numpy as np
-from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
-from torch import nn
+from numpy.typing import ArrayLike, NDArray
+from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from eartrack.detection.network import MID_GREY, EarNetwork
+from eartrack.detection.quantisation import quantise
 from eartrack.results import Image
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read when it is imported.
 import onnxruntime
 
-_OPSET, _IR_VERSION = 17, 8
-
-
-def is_exportable(network: EarNetwork) -> bool:
-    plain = all(isinstance(layer, nn.Conv2d | nn.ReLU) for layer in network.body)
-    return plain and not network.config.grey_contrast
+_OPSETS = {"": 17, "com.microsoft": 1}
+_IR_VERSION = 8
 
 
 def exported(network: EarNetwork, threads: int = 1) -> Callable[[Image], NDArray[np.float32]]:
-    """The equal of `network.shared_maps`, for a folded network of convolutions and ReLUs."""
-    nodes = [
-        helper.make_node("Transpose", ["pictures"], ["planes"], perm=(0, 3, 1, 2)),
-        helper.make_node("Cast", ["planes"], ["0"], to=TensorProto.FLOAT),
-    ]
-    constants = []
-    for depth, layer in enumerate([*network.body, network.head]):
-        before, after = str(depth), [str(depth + 1)]
-        if isinstance(layer, nn.ReLU):
-            nodes.append(helper.make_node("Relu", [before], after))
-            continue
-        assert isinstance(layer, nn.Conv2d) and layer.bias is not None
-        weight, bias = layer.weight.contiguous().numpy(), layer.bias.numpy()
-        if not depth:
-            bias = bias - MID_GREY * weight.sum(axis=(1, 2, 3))
-        constants += [
-            numpy_helper.from_array(weight, f"w{depth}"),
-            numpy_helper.from_array(bias, f"b{depth}"),
-        ]
-        nodes.append(
-            helper.make_node(
-                "Conv", [before, f"w{depth}", f"b{depth}"], after, strides=layer.stride
-            )
-        )
-    nodes.append(helper.make_node("Transpose", after, ["maps"], perm=(0, 2, 3, 1)))
-    pictures = helper.make_tensor_value_info(
-        "pictures", TensorProto.UINT8, ("n", "height", "width", 3)
-    )
-    maps = helper.make_tensor_value_info("maps", TensorProto.FLOAT, None)
-    graph = helper.make_graph(nodes, "ears", [pictures], [maps], constants)
-    model = helper.make_model(
-        graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION
-    )
-
+    """`network.shared_maps`, to within rounding, for a network that can be quantised."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    session = onnxruntime.InferenceSession(
-        model.SerializeToString(), options, ["CPUExecutionProvider"]
+    session = onnxruntime.InferenceSession(_as_onnx(network), options, ["CPUExecutionProvider"])
+
+    def shared_maps(pictures: Image) -> NDArray[np.float32]:
+        # The fast integer kernels take channels four at a time.
+        padded = cv2.cvtColor(pictures.reshape(-1, *pictures.shape[2:]), cv2.COLOR_BGR2BGRA)
+        inputs = {"pictures": padded.reshape(*pictures.shape[:3], 4)}
+        maps: NDArray[np.float32] = session.run(["maps"], inputs)[0]
+        return maps
+
+    return shared_maps
+
+
+def _as_onnx(network: EarNetwork) -> bytes:
+    nodes: list[NodeProto] = []
+    constants: list[TensorProto] = []
+
+    def apply(operator: str, *operands: ArrayLike, **attributes: Any) -> None:
+        """Add a node that takes the last one's output, and then these constants."""
+        inputs = [nodes[-1].output[0] if nodes else "pictures"]
+        for operand in operands:
+            inputs.append(f"constant {len(constants)}")
+            constants.append(numpy_helper.from_array(np.asarray(operand), inputs[-1]))
+        nodes.append(helper.make_node(operator, inputs, [f"step {len(nodes)}"], **attributes))
+
+    layers, steps = quantise(network)
+    one, zero = np.float32(1), np.uint8(0)
+    for weights, biases, scales, stride in layers:
+        apply(
+            "QLinearConv",
+            *(one, zero if nodes else np.uint8(MID_GREY)),
+            *(weights if nodes else np.insert(weights, 3, 0, axis=1), scales, np.int8(0)),
+            *(one, zero, biases),
+            domain="com.microsoft",
+            channels_last=1,
+            strides=(stride, stride),
+        )
+    assert network.head.bias is not None
+    apply("Cast", to=TensorProto.FLOAT)
+    apply("MatMul", (network.head.weight.numpy(force=True)[..., 0, 0] * steps).T.astype(np.float32))
+    apply("Add", network.head.bias.numpy(force=True))
+    nodes[-1].output[0] = "maps"
+
+    pictures = helper.make_tensor_value_info("pictures", TensorProto.UINT8, (None, None, None, 4))
+    maps = helper.make_tensor_value_info("maps", TensorProto.FLOAT, None)
+    model = helper.make_model(
+        helper.make_graph(nodes, "ears", [pictures], [maps], constants),
+        opset_imports=[helper.make_opsetid(*opset) for opset in _OPSETS.items()],
+        ir_version=_IR_VERSION,
     )
-    return lambda pictures: session.run(None, {"pictures": pictures})[0]
+    serialised: bytes = model.SerializeToString()
+    return serialised

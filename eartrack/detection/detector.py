@@ -1,21 +1,25 @@
 """From a picture to its ears."""
 
 import hashlib
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 import torch
 
-from eartrack.detection.ensemble import Ensemble, Windows
+from eartrack.detection.ensemble import Ensemble
+from eartrack.detection.gpu_runtime import GpuScanner
 from eartrack.detection.grouping import group, separately
 from eartrack.detection.model import EarModel
 from eartrack.detection.network import LEFT, RIGHT
-from eartrack.detection.octaves import Octaves
+from eartrack.detection.octaves import Octaves, Picture
+from eartrack.detection.windows import Windows
 from eartrack.devices import choose_device
 from eartrack.results import Box, Ear, Side
 from eartrack.settings import Settings
 from eartrack.weights import ModelFile, locate
 
+_BATCH_PIXELS, _MOST_BATCHED = 17_000_000, 8
 _SEARCH_PX, _SEARCH_EAR_PX = 128, 20
 _LEAST_INSIDE = 0.3
 _SIZE_SLACK = 0.7
@@ -28,40 +32,52 @@ class Detector:
     def __init__(self, model: EarModel, device: torch.device) -> None:
         self.device = device
         self.model_hash = hashlib.sha256(model.to_bytes()).hexdigest()
-        self._ensemble = Ensemble(model, device)
+        self._gpu = None
+        if device.type == "cuda" and model.config.large.regresses_box:
+            self._gpu = GpuScanner(model, device, torch.float16)
+        # Following takes a few small windows, which is too little work to send to a GPU.
+        self._ensemble = Ensemble(model, torch.device("cpu") if self._gpu else device)
+
+    def batch_size(self, width: int, height: int) -> int:
+        """How many pictures of this size are best given to `detect_all` at once."""
+        return min(max(_BATCH_PIXELS // (width * height), 1), _MOST_BATCHED) if self._gpu else 1
 
     def threshold(self, settings: Settings) -> float:
         own = self._ensemble.config.threshold
         return own if settings.threshold is None else settings.threshold
 
-    def detect(self, picture: Octaves, settings: Settings) -> list[Ear]:
+    def detect(self, picture: Picture, settings: Settings) -> list[Ear]:
         """The ears that reach the threshold, best first."""
-        threshold = self.threshold(settings)
-        return [ear for ear in self.scan(picture, settings) if ear.strength >= threshold]
+        return self.detect_all([picture], settings)[0]
 
-    def scan(self, picture: Octaves, settings: Settings) -> list[Ear]:
+    def detect_all(self, pictures: Sequence[Picture], settings: Settings) -> list[list[Ear]]:
+        """The same for several pictures of one size."""
+        threshold, scans = self.threshold(settings), self._scan_all(pictures, settings)
+        return [[ear for ear in ears if ear.strength >= threshold] for ears in scans]
+
+    def scan(self, picture: Picture, settings: Settings) -> list[Ear]:
         """Every group of windows in the whole picture, however weak, best first."""
-        hits, _ = self._ensemble.scan(picture, settings.min_ear_for(picture.width, picture.height))
-        return self._confirmed(picture, hits, settings)
+        return self._scan_all([picture], settings)[0]
 
-    def follow(self, picture: Octaves, near: list[Box], settings: Settings) -> list[Ear]:
-        """The ears close to these boxes, however weak, at a small part of a scan's cost."""
+    def follow(self, picture: Picture, near: list[Ear], settings: Settings) -> list[Ear]:
+        """The ears close to these, however weak, at a small part of a scan's cost."""
         if not near:
             return []
         # Rounded, or a last-digit difference between two machines would grow from frame to frame.
-        boxes = np.array([(*box.centre, box.width, box.height) for box in near]).round()
-        return _as_reported(separately(self._ensemble.follow(picture, boxes)), picture, settings)
+        boxes = np.array([(*ear.box.centre, ear.box.width, ear.box.height) for ear in near]).round()
+        found = self._ensemble.follow(picture, boxes, np.array([ear.strength for ear in near]))
+        return _as_reported(separately(found), picture, settings)
 
-    def search(self, picture: Octaves, around: Box, settings: Settings) -> list[Ear]:
+    def search(self, picture: Picture, around: Box, settings: Settings) -> list[Ear]:
         """The ears of about this box's size or more, within a few sizes of it."""
         view, step = np.empty((_SEARCH_PX, _SEARCH_PX, 3), np.uint8), around.size / _SEARCH_EAR_PX
         picture.warp(view, around.centre, (step, 0, 0, step))
         hits, _ = self._ensemble.scan(Octaves(view), 0.8 * _SEARCH_EAR_PX)
         corner = np.subtract(around.centre, step * _SEARCH_PX / 2)
         placed = Windows(hits.boxes * step + (*corner, 0, 0), hits.scores)
-        return self._confirmed(picture, placed, settings)
+        return self._grouped(self._ensemble.best_of(picture, placed), picture, settings)
 
-    def side_at(self, picture: Octaves, box: Box, settings: Settings) -> Side:
+    def side_at(self, picture: Picture, box: Box, settings: Settings) -> Side:
         """The likelier side of an ear that something else has found."""
         medium = self._ensemble.medium
         window = picture.windows(
@@ -70,12 +86,20 @@ class Detector:
         outputs = medium.shared_maps(window)[0, 0, 0]
         return Side.LEFT if (outputs[LEFT] > outputs[RIGHT]) != settings.mirrored else Side.RIGHT
 
-    def _confirmed(self, picture: Octaves, hits: Windows, settings: Settings) -> list[Ear]:
-        groups = group(self._ensemble.confirm(picture, hits), self._ensemble.config.support)
-        return _as_reported(groups, picture, settings)
+    def _scan_all(self, pictures: Sequence[Picture], settings: Settings) -> list[list[Ear]]:
+        ensemble, first = self._ensemble, pictures[0]
+        min_ear = settings.min_ear_for(first.width, first.height)
+        if self._gpu:
+            found = self._gpu.scan([picture.whole() for picture in pictures], min_ear)
+        else:
+            found = [ensemble.best_of(each, ensemble.scan(each, min_ear)[0]) for each in pictures]
+        return [self._grouped(windows, first, settings) for windows in found]
+
+    def _grouped(self, windows: Windows, picture: Picture, settings: Settings) -> list[Ear]:
+        return _as_reported(group(windows, self._ensemble.config.support), picture, settings)
 
 
-def _as_reported(ears: list[Ear], picture: Octaves, settings: Settings) -> list[Ear]:
+def _as_reported(ears: list[Ear], picture: Picture, settings: Settings) -> list[Ear]:
     frame = Box(0.0, 0.0, picture.width, picture.height)
     smallest = _SIZE_SLACK * settings.min_ear_for(picture.width, picture.height)
     reported = []

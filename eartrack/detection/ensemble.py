@@ -8,27 +8,19 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from eartrack.detection.cpu_runtime import exported, is_exportable
+from eartrack.detection.cpu_runtime import exported
 from eartrack.detection.model import EarModel
 from eartrack.detection.network import EarNetwork
-from eartrack.detection.octaves import Octaves
+from eartrack.detection.octaves import Picture
 from eartrack.detection.pyramid import plan_pyramid
+from eartrack.detection.quantisation import is_quantisable
+from eartrack.detection.windows import NO_WINDOWS, Windows, thinned
 from eartrack.results import Floats, Image
 
 _BATCH = 256
-_FOLLOWING_ZOOMS = (0.8, 1.1)
+_FOLLOWING_ZOOMS = np.array([[(1, 1, zoom, zoom)] for zoom in (0.8, 1.1)])
+_SURE = 0.8
 _MOST_THREADS = 4
-
-
-class Windows(NamedTuple):
-    boxes: Floats
-    """Centre x, centre y, width and height."""
-    scores: Floats
-    """Left and right."""
-
-    def positive(self) -> "Windows":
-        kept = self.scores.any(axis=1)
-        return Windows(self.boxes[kept], self.scores[kept])
 
 
 class Stage(NamedTuple):
@@ -40,8 +32,8 @@ class Stage(NamedTuple):
     @classmethod
     def on(cls, device: torch.device, network: EarNetwork, threads: int = 1) -> "Stage":
         folded = network.folded().to(device)
-        if device.type == "cpu" and is_exportable(folded):
-            return cls(folded, exported(folded, threads))
+        if device.type == "cpu" and is_quantisable(network):
+            return cls(folded, exported(network, threads))
         return cls(folded, folded.shared_maps)
 
 
@@ -52,34 +44,45 @@ class Ensemble:
         # Only a whole pyramid is enough work to share among cores.
         self._scanning = Stage.on(device, model.large, min(os.cpu_count() or 1, _MOST_THREADS))
 
-    def scan(self, picture: Octaves, min_ear: float) -> tuple[Windows, Floats]:
+    def scan(self, picture: Picture, min_ear: float) -> tuple[Windows, Floats]:
         """L's positive windows over the whole pyramid, and their boxes before regression."""
         pyramid = plan_pyramid(
             picture.width, picture.height, min_ear, self.config.pyramid_step, self.config.large
         )
         large, shared_maps = self._scanning
         maps = shared_maps(pyramid.paint(picture)[None])
-        outputs = maps.reshape(-1, maps.shape[-1])[pyramid.cells]
+        outputs = maps.reshape(-1, maps.shape[-1]).take(pyramid.cells, axis=0).astype(np.float64)
         scores = large.rectify(outputs)
         hits = np.flatnonzero(scores[:, 0] + scores[:, 1])
         placed = pyramid.boxes[hits]
         return Windows(large.regress(outputs[hits], placed), scores[hits]), placed
 
-    def follow(self, picture: Octaves, boxes: Floats) -> Windows:
-        """All three networks' verdict on boxes near where ears are expected."""
-        # In a scan L tries each ear at more than one scale, and its best try is what counts.
-        zoomed = [boxes * (1, 1, zoom, zoom) for zoom in _FOLLOWING_ZOOMS]
-        tries = look(self.large, picture, np.vstack(zoomed))
-        best = tries.scores.max(axis=1).reshape(-1, len(boxes)).argmax(axis=0)
-        rows = best * len(boxes) + np.arange(len(boxes))
-        return self.confirm(picture, Windows(tries.boxes[rows], tries.scores[rows]).positive())
+    def follow(self, picture: Picture, boxes: Floats, scores: Floats) -> Windows:
+        """The verdict near boxes where ears had these scores in a neighbouring frame."""
+        # L's wide view finds an ear and tells it from a look-alike. A sure one needs neither.
+        is_sure = (scores >= _SURE) & self.config.large.regresses_box
+        sure = boxes[is_sure]
+        if not len(sure):
+            return self.confirm(picture, self._locate(picture, boxes))
+        doubtful = self._locate(picture, boxes[~is_sure])
+        both = Windows(sure, np.ones((len(sure), 2))).joined(doubtful)
+        verdicts = multiplied(self.small, picture, multiplied(self.medium, picture, both))
+        faded = np.flatnonzero(verdicts.scores[: len(sure)].max(axis=1) < _SURE)
+        if len(faded):
+            verdicts.scores[faded] = 0
+            verdicts = verdicts.joined(self.confirm(picture, self._locate(picture, sure[faded])))
+        return verdicts.positive()
 
-    def confirm(self, picture: Octaves, windows: Windows) -> Windows:
+    def best_of(self, picture: Picture, hits: Windows) -> Windows:
+        """`confirm`, for those of a scan's hits that can bear on a group's score."""
+        scores = thinned(*hits, self.config.support)
+        return self.confirm(picture, Windows(hits.boxes, scores).positive())
+
+    def confirm(self, picture: Picture, windows: Windows) -> Windows:
         """Multiply in M and then S, each centred on the box that the one before it gave."""
         windows = self.on_fine_grid(windows)
         for stage in (self.medium, self.small):
-            boxes, scores = look(stage, picture, windows.boxes)
-            windows = Windows(boxes, scores * windows.scores).positive()
+            windows = multiplied(stage, picture, windows).positive()
         return windows
 
     def on_fine_grid(self, windows: Windows) -> Windows:
@@ -94,14 +97,27 @@ class Ensemble:
         boxes[:, :2] += np.tile(steps, (len(windows.boxes), 1)) * cells
         return Windows(boxes, np.repeat(windows.scores, count**2, axis=0))
 
+    def _locate(self, picture: Picture, boxes: Floats) -> Windows:
+        """L's best try at each box, as in a scan, where it sees an ear at more than one scale."""
+        if not len(boxes):
+            return NO_WINDOWS
+        tries = look(self.large, picture, (boxes * _FOLLOWING_ZOOMS).reshape(-1, 4))
+        best = tries.scores.max(axis=1).reshape(-1, len(boxes)).argmax(axis=0)
+        rows = best * len(boxes) + np.arange(len(boxes))
+        return Windows(tries.boxes[rows], tries.scores[rows]).positive()
 
-def look(stage: Stage, picture: Octaves, boxes: Floats) -> Windows:
+
+def multiplied(stage: Stage, picture: Picture, windows: Windows) -> Windows:
+    boxes, scores = look(stage, picture, windows.boxes)
+    return Windows(boxes, scores * windows.scores)
+
+
+def look(stage: Stage, picture: Picture, boxes: Floats) -> Windows:
     """One network's verdict on each box."""
     if not len(boxes):
-        return Windows(boxes, np.empty((0, 2)))
+        return NO_WINDOWS
     network, shared_maps = stage
     batches = (boxes[start : start + _BATCH] for start in range(0, len(boxes), _BATCH))
-    outputs = np.vstack(
-        [shared_maps(picture.windows(batch, network.config))[:, 0, 0] for batch in batches]
-    )
+    maps = [shared_maps(picture.windows(batch, network.config))[:, 0, 0] for batch in batches]
+    outputs = np.concatenate(maps, dtype=np.float64)
     return Windows(network.regress(outputs, boxes), network.rectify(outputs))

@@ -3,21 +3,14 @@
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from eartrack.detection.ensemble import Windows
+from eartrack.detection.windows import Windows, alike
 from eartrack.results import Box, Ear, Floats, Side
-
-_SAME_EAR_SHIFT = 0.3
-_SAME_EAR_RATIO = 1.6
 
 
 def partition(boxes: Floats) -> list[list[int]]:
     """Disjoint sets of boxes (centre x, centre y, width, height) alike in place and size."""
-    x, y, sizes = boxes[:, 0], boxes[:, 1], boxes[:, 2:].max(axis=1)
-    smaller, larger = np.minimum.outer(sizes, sizes), np.maximum.outer(sizes, sizes)
-    distances = np.hypot(x[:, None] - x, y[:, None] - y)
-    alike = (distances < _SAME_EAR_SHIFT * larger) & (larger < _SAME_EAR_RATIO * smaller)
     sets = DisjointSet(range(len(boxes)))
-    for first, second in np.argwhere(np.triu(alike, 1)).tolist():
+    for first, second in np.argwhere(np.triu(alike(boxes), 1)).tolist():
         sets.merge(first, second)
     return [sorted(members) for members in sets.subsets()]
 

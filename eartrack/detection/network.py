@@ -9,8 +9,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from eartrack.detection.config import CONTRAST_KERNEL, NetworkConfig
+from eartrack.detection.windows import Rows, library_of
 from eartrack.devices import naming_exhaustion
-from eartrack.results import Floats, Image
+from eartrack.results import Image
 from eartrack.weights import fold_batch_norm
 
 LEFT, RIGHT, BACKGROUND = range(3)
@@ -46,10 +47,13 @@ class EarNetwork(nn.Module):
 
     def forward(self, pictures: Tensor) -> Tensor:
         """Map BGR bytes (batch, height, width, 3) to raw outputs (batch, row, column, output)."""
-        pixels = pictures.permute(0, 3, 1, 2).float().sub_(MID_GREY)
+        return self.on_centred(pictures.permute(0, 3, 1, 2).float().sub_(MID_GREY))
+
+    def on_centred(self, pixels: Tensor) -> Tensor:
+        """The same for pixels (batch, 3, height, width) that have zero for mid-grey."""
         if self.config.grey_contrast:
             pixels = _normalise_contrast(pixels)
-        outputs: Tensor = self.head(self.body(pixels))
+        outputs: Tensor = self.head(self.body(pixels.to(self.head.weight.dtype)))
         return outputs.permute(0, 2, 3, 1)
 
     @torch.inference_mode()
@@ -59,25 +63,29 @@ class EarNetwork(nn.Module):
             outputs: Tensor = self(torch.from_numpy(pictures).to(self.head.weight.device))
         return outputs.cpu().numpy()
 
-    def rectify(self, outputs: NDArray[np.float32]) -> Floats:
+    def rectify(self, outputs: Rows) -> Rows:
         """The rectified left and right scores, from 0 to 1, of each row of raw outputs."""
-        logits = outputs[:, :CLASSES].T.astype(np.float64, order="C")
+        library, zero_at = library_of(outputs), self.config.zero_at
         if self.config.activation == "tanh":
-            scores = np.tanh(logits[:BACKGROUND])
+            scores = library.tanh(outputs[:, :BACKGROUND])
         else:
-            odds = np.exp(logits - logits.max(axis=0))
-            scores = odds[:BACKGROUND] / odds.sum(axis=0)
-        zero_at = self.config.zero_at
-        rectified: Floats = np.maximum(scores - zero_at, 0).T / (1 - zero_at)
+            # Either ear's odds against background; the cap only keeps them finite.
+            odds = library.exp(
+                (outputs[:, :BACKGROUND] - outputs[:, BACKGROUND, None]).clip(-80, 80)
+            )
+            scores = odds / (1 + odds[:, :1] + odds[:, 1:])
+        rectified: Rows = (scores - zero_at).clip(0, 1) / (1 - zero_at)
         return rectified
 
-    def regress(self, outputs: NDArray[np.float32], boxes: Floats) -> Floats:
+    def regress(self, outputs: Rows, boxes: Rows) -> Rows:
         """Correct the boxes (centre x, centre y, width, height) that windows were placed on."""
         if not self.config.regresses_box:
             return boxes
-        terms = outputs[:, CLASSES:].clip(-3, 1)
-        sizes = boxes[:, 2:].max(axis=1, keepdims=True)
-        return np.hstack([boxes[:, :2] + terms[:, :2] * sizes, np.exp(terms[:, 2:]) * sizes])
+        library, terms = library_of(outputs), outputs[:, CLASSES:].clip(-3, 1)
+        sizes = library.maximum(boxes[:, 2:3], boxes[:, 3:])
+        centres, sides = boxes[:, :2] + terms[:, :2] * sizes, library.exp(terms[:, 2:]) * sizes
+        corrected: Rows = library.concatenate([centres, sides], axis=1)
+        return corrected
 
     def folded(self) -> Self:
         """A faster copy for inference."""

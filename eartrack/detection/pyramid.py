@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eartrack.detection.config import NetworkConfig
-from eartrack.detection.octaves import OUTSIDE, Octaves
+from eartrack.detection.octaves import Area, Picture
 from eartrack.errors import SettingsError
 from eartrack.results import Floats, Image
 
@@ -21,18 +21,15 @@ TYPICAL_ASPECT = 0.55
 class Pyramid:
     """Where each level lies on the canvas, and what each window of the shared map looks at."""
 
-    canvas_shape: tuple[int, int, int]
-    levels: list[tuple[slice, slice]]
+    shape: tuple[int, int]
+    levels: list[Area]
     cells: NDArray[np.intp]
     """Flat indices of the shared map's windows whose centres lie on a level."""
     boxes: Floats
     """For each of those: centre x, centre y, width and height in the picture."""
 
-    def paint(self, picture: Octaves) -> Image:
-        canvas = np.full(self.canvas_shape, OUTSIDE, np.uint8)
-        for level in self.levels:
-            picture.resize_into(canvas[level])
-        return canvas
+    def paint(self, picture: Picture) -> Image:
+        return picture.mosaic(self.shape, self.levels)
 
 
 @lru_cache(maxsize=8)
@@ -70,7 +67,7 @@ def plan_pyramid(
         sizes = np.full((len(places), 2), (ear_size * TYPICAL_ASPECT, ear_size))
         cells.append(places @ (map_shape[1], 1))
         boxes.append(np.hstack([centres[:, ::-1], sizes]))
-    return Pyramid((canvas_height, canvas_width, 3), levels, np.hstack(cells), np.vstack(boxes))
+    return Pyramid((canvas_height, canvas_width), levels, np.hstack(cells), np.vstack(boxes))
 
 
 def _pack(shapes: NDArray[np.int_]) -> NDArray[np.int_]:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from eartrack.detection.detector import Detector
 from eartrack.detection.grouping import without_rivals
-from eartrack.detection.octaves import Octaves
+from eartrack.detection.octaves import Picture, picture_of
 from eartrack.pipeline.scenes import CutFinder
-from eartrack.results import Box, Ear
+from eartrack.results import Ear
 from eartrack.settings import Settings
 from eartrack.sources.base import Frame
 from eartrack.tracking.track import clear_score
@@ -23,9 +23,11 @@ _MOST_HELD_PIXELS = 30_000_000
 @dataclass(slots=True)
 class Scanned:
     frame: Frame
-    picture: Octaves
+    picture: Picture
     cut: bool
     ears: list[Ear]
+    found: list[Ear] | None = None
+    """What a whole scan found, if that was done ahead."""
 
 
 class Scanner:
@@ -39,19 +41,45 @@ class Scanner:
         self._previous: list[Ear] = []
         self._held: list[Scanned] = []
         """A file's frames since the last scan."""
+        self._batch: list[Scanned] = []
+        """Frames that wait to be scanned together."""
 
     def update(self, frame: Frame, settings: Settings) -> list[Scanned]:
         """Take a frame, and return those whose detections are now complete."""
-        current = Scanned(frame, Octaves(frame.image), self._cuts.is_cut(frame.image), [])
+        picture = picture_of(frame.pixels)
+        current = Scanned(frame, picture, self._cuts.is_cut(frame.pixels), [])
+        if self._live or not settings.exhaustive:
+            return self._advance(current, settings)
+        self._batch.append(current)
+        is_ready = len(self._batch) >= self._detector.batch_size(picture.width, picture.height)
+        return self._scan_batch(settings) if is_ready else []
+
+    def finish(self, settings: Settings) -> list[Scanned]:
+        """The frames still held back, when the source has ended."""
+        return self._scan_batch(settings) + self._release(settings)
+
+    def _scan_batch(self, settings: Settings) -> list[Scanned]:
+        batch, self._batch = self._batch, []
+        scans = (
+            self._detector.detect_all([each.picture for each in batch], settings) if batch else []
+        )
+        finished = []
+        for scanned, found in zip(batch, scans, strict=True):
+            scanned.found = found
+            finished += self._advance(scanned, settings)
+        return finished
+
+    def _advance(self, current: Scanned, settings: Settings) -> list[Scanned]:
+        frame, picture = current.frame, current.picture
         finished = []
         if current.cut:
-            finished, self._known, self._previous = self.finish(settings), [], []
-        current.ears = self._follow(current, [ear.box for ear, _ in self._known], settings)
+            finished, self._known, self._previous = self._release(settings), [], []
+        current.ears = self._follow(current, [ear for ear, _ in self._known], settings)
         self._recover(current, settings)
         self._held.append(current)
 
         period_s = LIVE_SCAN_S if self._live else FILE_SCAN_S
-        is_full = len(self._held) * frame.image.size >= 3 * _MOST_HELD_PIXELS
+        is_full = len(self._held) * picture.width * picture.height >= _MOST_HELD_PIXELS
         if (
             frame.time_s - self._scanned_s >= period_s
             or is_full
@@ -59,7 +87,7 @@ class Scanner:
             or settings.exhaustive
         ):
             self._scanned_s = frame.time_s
-            finished += self.finish(settings)
+            finished += self._release(settings)
         elif self._live:
             finished.append(self._held.pop())
 
@@ -71,24 +99,26 @@ class Scanner:
         ]
         return finished
 
-    def finish(self, settings: Settings) -> list[Scanned]:
+    def _release(self, settings: Settings) -> list[Scanned]:
         """Scan the newest held frame, follow its new ears back through the others, and let go."""
         held, self._held = self._held, []
         if not held:
             return []
         newest = held[-1]
-        found = self._detector.detect(newest.picture, settings)
+        found = newest.found
+        if found is None:
+            found = self._detector.detect(newest.picture, settings)
         new = [ear for ear in found if _is_apart(ear, newest.ears)]
         # Following gives the steadier box, so a scan overrules it only where they disagree.
         rivals = [e for e in found if all(e.box.iou(other.box) < 0.5 for other in newest.ears)]
         newest.ears = without_rivals(newest.ears + rivals)
         for earlier in reversed(held[:-1]):
-            traced = self._follow(earlier, [ear.box for ear in new], settings)
+            traced = self._follow(earlier, new, settings)
             earlier.ears += [ear for ear in traced if _is_apart(ear, earlier.ears)]
             new = traced + [ear for ear in new if _is_apart(ear, traced)]
         return held
 
-    def _follow(self, scanned: Scanned, near: list[Box], settings: Settings) -> list[Ear]:
+    def _follow(self, scanned: Scanned, near: list[Ear], settings: Settings) -> list[Ear]:
         least = HOLD * self._detector.threshold(settings)
         ears = self._detector.follow(scanned.picture, near, settings)
         return [ear for ear in ears if ear.strength >= least]

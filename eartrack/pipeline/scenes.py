@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from eartrack.planes import Planes
 from eartrack.results import Image
 
 Thumbnail = NDArray[np.float32]
@@ -13,9 +14,15 @@ _CUT_JUMP = 3.0
 _CUT_LIKENESS = 0.75
 
 
-def thumbnail(image: Image) -> Thumbnail:
+def _thumbnail(pixels: Image | Planes) -> Thumbnail:
+    if isinstance(pixels, Planes):
+        return pixels.coloured([_shrunk(plane) for plane in pixels.yuv]).astype(np.float32)
+    return _shrunk(pixels).astype(np.float32)
+
+
+def _shrunk(image: Image) -> Image:
     sampled = cv2.resize(image, (96, 96), interpolation=cv2.INTER_NEAREST)
-    return cv2.resize(sampled, (24, 24), interpolation=cv2.INTER_AREA).astype(np.float32)
+    return np.asarray(cv2.resize(sampled, (24, 24), interpolation=cv2.INTER_AREA), np.uint8)
 
 
 class CutFinder:
@@ -23,9 +30,9 @@ class CutFinder:
         self._previous: Thumbnail | None = None
         self._usual_change: float | None = None
 
-    def is_cut(self, image: Image) -> bool:
+    def is_cut(self, pixels: Image | Planes) -> bool:
         """Whether this frame changes far more than those before it, and not only in brightness."""
-        previous, current = self._previous, thumbnail(image)
+        previous, current = self._previous, _thumbnail(pixels)
         self._previous = current
         if previous is None:
             return False

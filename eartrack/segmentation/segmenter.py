@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from eartrack.detection.octaves import Octaves
+from eartrack.detection.octaves import Octaves, Picture
 from eartrack.devices import choose_device, naming_exhaustion
 from eartrack.results import Box, Ear, Image, Side
 from eartrack.segmentation.segnet import SegNet
@@ -36,7 +36,7 @@ class Segmenter:
         self._device = device
         self._least_odds = float(np.log(self.config.threshold / (1 - self.config.threshold)))
 
-    def refine(self, picture: Octaves, ears: list[Ear], settings: Settings) -> list[Ear]:
+    def refine(self, picture: Picture, ears: list[Ear], settings: Settings) -> list[Ear]:
         """Give each ear its mask, and the box that bounds it."""
         assert self.config.crop
         width, height = self.config.input_size

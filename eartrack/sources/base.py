@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from eartrack.errors import SourceError
+from eartrack.planes import Planes
 from eartrack.results import Ear, FrameResult, Image
 from eartrack.settings import MAX_PIXELS, OVER_THE_LIMIT
 
@@ -18,11 +19,15 @@ class Frame:
 
     index: int
     time_s: float
-    image: Image
+    pixels: Image | Planes
     wall_time: datetime | None = None
     """When a live frame was captured."""
     captured_at: float = 0.0
     """The same moment by `time.monotonic`, for measuring latency."""
+
+    @property
+    def image(self) -> Image:
+        return self.pixels.whole() if isinstance(self.pixels, Planes) else self.pixels
 
     def result(self, ears: tuple[Ear, ...] = (), *, skipped: bool = False) -> FrameResult:
         return FrameResult(self.index, self.time_s, ears, skipped, self.wall_time)

@@ -1,13 +1,24 @@
 """From a decoded frame to the picture that a player shows."""
 
-from functools import cache
+import threading
+from functools import cache, partial
 
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import ColorTrc, VideoReformatter
+from av.video.reformatter import ColorRange, Colorspace, ColorTrc, VideoReformatter
 
-from eartrack.results import Image
+from eartrack.planes import Planes
+from eartrack.results import Floats, Image
+
+_PLANAR_FORMATS = {f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (420, 422, 444)}
+_LEAST_PLANAR_PIXELS = 300_000
+"""A smaller picture is converted whole in less time than its planes are sampled one by one."""
+_LUMA_WEIGHTS: dict[int, tuple[float, float]] = {
+    Colorspace.ITU709: (0.0722, 0.2126),
+    Colorspace.BT2020: (0.0593, 0.2627),
+}
+"""The shares of blue and red, where they are not BT.601's."""
 
 
 class Display:
@@ -16,6 +27,7 @@ class Display:
     def __init__(self, first: av.VideoFrame, pixel_aspect: float) -> None:
         self._pixel_aspect = pixel_aspect
         self._reformatter = VideoReformatter()
+        self._converting = threading.Lock()
         # Read once: a frame whose side data was touched is freed only by the cycle collector.
         matrix = first.side_data.get("DISPLAYMATRIX")
         a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5] if matrix else (1, 0, 0, 0, 1)
@@ -27,10 +39,33 @@ class Display:
         size = (self._square_width(first), first.height)
         self.width, self.height = size[::-1] if self._transposed else size
 
+    def planes(self, frame: av.VideoFrame) -> Planes | None:
+        """The frame left unconverted, if it is large and needs nothing but colouring."""
+        if (
+            self._transposed
+            or self._flip is not None
+            or frame.interlaced_frame
+            or frame.color_trc == ColorTrc.SMPTE2084
+            or frame.format.name not in _PLANAR_FORMATS
+            or frame.planes[0].line_size < 0
+            or (frame.width, frame.height) != (self.width, self.height)
+            or self._square_width(frame) != frame.width
+            or frame.width * frame.height < _LEAST_PLANAR_PIXELS
+        ):
+            return None
+        yuv = [
+            np.asarray(plane).reshape(plane.height, -1)[:, : plane.width] for plane in frame.planes
+        ]
+        is_full_range = frame.color_range == ColorRange.JPEG or "j" in frame.format.name
+        grey = (128 if is_full_range else 126, 128, 128)
+        to_bgr = _colour_matrix(frame.colorspace, is_full_range)
+        return Planes(yuv, to_bgr, grey, partial(self.show, frame))
+
     def show(self, frame: av.VideoFrame) -> Image:
-        converted = self._reformatter.reformat(
-            frame, self._square_width(frame), frame.height, "bgr24", threads=1
-        )
+        with self._converting:
+            converted = self._reformatter.reformat(
+                frame, self._square_width(frame), frame.height, "bgr24", threads=1
+            )
         image = np.require(converted.to_ndarray(), np.uint8, ("C", "W"))
         if frame.interlaced_frame and frame.height > 2:
             # One field alone has no combing, and needs no other frame, so seeking gives the same.
@@ -59,6 +94,16 @@ def fit(image: Image, width: int, height: int) -> Image:
         image, (columns, rows), interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
     )
     return fitted
+
+
+@cache
+def _colour_matrix(colorspace: int, is_full_range: bool) -> Floats:
+    blue, red = _LUMA_WEIGHTS.get(colorspace, (0.114, 0.299))
+    luma = np.array((blue, 1 - blue - red, red))
+    u, v = ((1, 0, 0) - luma) / (2 - 2 * blue), ((0, 0, 1) - luma) / (2 - 2 * red)
+    black, spans = (0, (255, 255, 255)) if is_full_range else (16, (219, 224, 224))
+    gains = np.linalg.inv([luma, u, v]) * 255 / spans
+    return np.column_stack([gains, -gains @ (black, 128, 128)])
 
 
 @cache

@@ -99,9 +99,8 @@ class Video(Source):
         by_arrival = self.live and self.container.format.name in _NO_TIMES
         # Frames before the span are decoded too, since only that gives the later ones' numbers.
         for index, time_s, decoded in self.timed(WHOLE if self.live else self.span):
-            yield Frame(
-                index, time.monotonic() if by_arrival else time_s, self.display.show(decoded)
-            )
+            pixels = self.display.planes(decoded) or self.display.show(decoded)
+            yield Frame(index, time.monotonic() if by_arrival else time_s, pixels)
 
     def timed(self, span: Span = WHOLE) -> Iterator[tuple[int, float, av.VideoFrame]]:
         """Every frame that can be decoded, not yet converted; then any damage is raised."""

@@ -33,12 +33,13 @@ def _costs(track: Track, ears: Sequence[Ear], time_s: float) -> list[float]:
     guesses = ((motion.expected(time_s), 0), (motion.cruised(time_s), 0.1), (motion.box, 0.2))
     # An ear in plain view, and a confirmed one, has the better claim.
     handicap = 0.4 * min(hidden_s, 1) + 0.2 * (not track.confirmed)
+    places = [(box.centre, box.size, doubt) for box, doubt in guesses]
     costs = []
     for ear in ears:
         centre, size = ear.box.centre, ear.box.size
         cost = 0.6 * (ear.side is not track.side) + min(
-            doubt + math.dist(centre, box.centre) / reach + 2 * math.log(size / box.size) ** 2
-            for box, doubt in guesses
+            doubt + math.dist(centre, there) / reach + 2 * math.log(size / expected) ** 2
+            for there, expected, doubt in places
         )
         possible = cost < 1 and track.accepts(ear.side, time_s)
         costs.append(cost + handicap if possible else _IMPOSSIBLE)

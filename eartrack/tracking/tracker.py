@@ -115,8 +115,8 @@ class FileTracker(Tracker):
 
     def _ready(self) -> int:
         horizon_s = self._pending[-1].time_s - LOOK_AHEAD_S
-        # Releasing half a second at a time shares each smoothing pass among many frames.
-        if self._pending[0].time_s > horizon_s - 0.5:
+        # Releasing a second at a time shares each smoothing pass among many frames.
+        if self._pending[0].time_s > horizon_s - 1:
             return 0
         return sum(frame.time_s <= horizon_s for frame in self._pending)
 

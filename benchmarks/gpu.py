@@ -1,0 +1,55 @@
+"""Full scans of 1080p frames on CUDA, from pixels in memory to ears, beside the CPU's."""
+
+from argparse import ArgumentParser
+
+import cv2
+import torch
+
+from benchmarks.common import print_table
+from benchmarks.speed import timed
+from eartrack.detection.detector import load_detector
+from eartrack.detection.octaves import Octaves
+from eartrack.devices import available_devices
+from eartrack.jobs.demo import demo_clip
+from eartrack.results import Ear, Image
+from eartrack.settings import Settings
+from eartrack.sources.video import Video
+
+SIZE = (1920, 1080)
+
+
+def scan_all(images: list[Image], device: str, batch: int) -> list[list[Ear]]:
+    settings = Settings(device=device)
+    batches = (
+        map(Octaves, images[start : start + batch]) for start in range(0, len(images), batch)
+    )
+    detect_all = load_detector(settings).detect_all
+    return [ears for pictures in batches for ears in detect_all(list(pictures), settings)]
+
+
+def main() -> None:
+    with demo_clip() as clip, Video(clip) as video:
+        images = [cv2.resize(frame.image, SIZE) for frame in video.frames()]
+    runs = [("cpu", 1)]
+    if "cuda" in available_devices():
+        print(torch.cuda.get_device_name())
+        runs += [("cuda", 1), ("cuda", load_detector(Settings(device="cuda")).batch_size(*SIZE))]
+    results = {run: timed(lambda run=run: scan_all(images, *run)) for run in runs}
+    cpu_s, reference = results["cpu", 1]
+    rows = []
+    for (device, batch), (seconds, found) in results.items():
+        matched = sum(
+            any(ear.side is twin.side and ear.box.iou(twin.box) > 0.8 for twin in twins)
+            for ears, twins in zip(found, reference, strict=True)
+            for ear in ears
+        )
+        agreement = 2 * matched / sum(map(len, found + reference))
+        rows.append(
+            (device, batch, round(len(images) / seconds), f"{cpu_s / seconds:.1f}×", agreement)
+        )
+    print_table(("Device", "Batch", "Frames/s", "Against the CPU", "F1 against the CPU"), rows)
+
+
+if __name__ == "__main__":
+    ArgumentParser(description=__doc__).parse_args()
+    main()

@@ -1,0 +1,61 @@
+"""Scored boxes, as they pass from one network to the next."""
+
+from types import ModuleType
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from eartrack.results import Floats
+
+Rows = TypeVar("Rows", Floats, Tensor)
+
+_SAME_EAR_SHIFT = 0.3
+_SAME_EAR_RATIO = 1.6
+_SPARE_WINDOWS = 1
+
+
+class Windows(NamedTuple):
+    boxes: Floats
+    """Centre x, centre y, width and height."""
+    scores: Floats
+    """Left and right."""
+
+    def positive(self) -> "Windows":
+        kept = self.scores.any(axis=1)
+        return Windows(self.boxes[kept], self.scores[kept])
+
+    def joined(self, other: "Windows") -> "Windows":
+        return Windows(*map(np.concatenate, zip(self, other, strict=True)))
+
+
+NO_WINDOWS = Windows(np.empty((0, 4)), np.empty((0, 2)))
+
+
+def library_of(rows: Floats | Tensor) -> ModuleType:
+    """Scores and boxes are worked out by the same code: in NumPy on a CPU, in torch on a GPU."""
+    return torch if isinstance(rows, Tensor) else np
+
+
+def alike(boxes: Rows) -> Rows:
+    """For each two boxes, whether they are close in both place and size."""
+    library = library_of(boxes)
+    x, y, sizes = boxes[..., :1], boxes[..., 1:2], library.maximum(boxes[..., 2:3], boxes[..., 3:])
+    smaller = library.minimum(sizes, sizes.swapaxes(-1, -2))
+    larger = library.maximum(sizes, sizes.swapaxes(-1, -2))
+    distances = library.hypot(x - x.swapaxes(-1, -2), y - y.swapaxes(-1, -2))
+    pairs: Rows = (distances < _SAME_EAR_SHIFT * larger) & (larger < _SAME_EAR_RATIO * smaller)
+    return pairs
+
+
+def thinned(boxes: Rows, scores: Rows, support: int | None) -> Rows:
+    """The scores, but zero for windows on an ear that has enough better ones to be scored on."""
+    if support is None:
+        return scores
+    library, left, right = library_of(scores), scores[..., :1], scores[..., 1:]
+    strengths, is_left = left + right, left > right
+    is_better = (strengths.swapaxes(-1, -2) > strengths) & (is_left.swapaxes(-1, -2) == is_left)
+    rivals = library.logical_and(alike(boxes), is_better).sum(axis=-1, keepdims=True)
+    kept: Rows = scores * (rivals < support + _SPARE_WINDOWS)
+    return kept

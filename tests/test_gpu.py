@@ -1,0 +1,137 @@
+"""The GPU's code, run on the CPU everywhere, and on a device where there is one."""
+
+import numpy as np
+import pytest
+import torch
+
+import eartrack
+from eartrack import Settings, Side
+from eartrack.detection.config import DEFAULT
+from eartrack.detection.detector import Detector, load_detector
+from eartrack.detection.gpu_runtime import GpuScanner
+from eartrack.detection.grouping import group
+from eartrack.detection.model import EarModel
+from eartrack.detection.octaves import Octaves
+from eartrack.detection.pyramid import plan_pyramid
+from eartrack.detection.resident import ResidentScan
+from eartrack.devices import available_devices
+from eartrack.errors import DeviceError, SettingsError
+from eartrack.weights import locate
+from tests.media import assert_both_ears
+
+CPU = torch.device("cpu")
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a cuda device")
+
+
+@pytest.fixture(scope="module")
+def model():
+    return EarModel.load(locate("detector").path)
+
+
+def assert_same_ears(ours, theirs):
+    assert len(ours) == len(theirs) > 0
+    for ear in ours:
+        twin = max(theirs, key=lambda other: other.box.iou(ear.box))
+        assert twin.side is ear.side and twin.box.iou(ear.box) > 0.9
+        assert twin.score == pytest.approx(ear.score, abs=0.05)
+
+
+def on_cpu(picture):
+    return load_detector(Settings(device="cpu")).detect(Octaves(picture), Settings())
+
+
+def ears_in(windows):
+    return [ear for ear in group(windows, DEFAULT.support) if ear.score >= DEFAULT.threshold]
+
+
+@pytest.mark.parametrize(
+    ("device", "precision"),
+    [
+        ("cpu", torch.float32),
+        ("cpu", torch.float16),
+        pytest.param("cuda", torch.float16, marks=needs_cuda),
+    ],
+)
+def test_a_resident_scan_finds_what_the_cpu_finds(device, precision, model, pictures):
+    scanner = GpuScanner(model, torch.device(device), precision)
+    # On CUDA, the later batches replay a graph.
+    for first in range(0, 40, 10) if device == "cuda" else [0]:
+        batch = [pictures[first][:239, 35:], pictures[first + 9][:239, :34:-1]]
+        for picture, windows in zip(batch, scanner.scan(batch, 24), strict=True):
+            assert_same_ears(ears_in(windows), on_cpu(np.ascontiguousarray(picture)))
+
+
+def test_resident_windows_have_the_cpus_pixels_inside_and_outside_the_picture(model, pictures):
+    picture, random = pictures[0][:237, :315].copy(), np.random.default_rng(0)
+    boxes = random.uniform((-20, -20, 1, 1), (340, 260, 9, 9), (40, 4))
+    boxes[:, 2:] = 2 ** boxes[:, 2:]
+    pyramid = plan_pyramid(315, 237, 24, DEFAULT.pyramid_step, DEFAULT.large)
+    scan = ResidentScan([network.folded() for network in model.networks], pyramid, (237, 315), 8, 2)
+    atlas, canvas = scan._paint(torch.from_numpy(picture)[None])
+    windows = scan._windows(atlas, torch.from_numpy(boxes).float(), model.medium)
+    for ours, theirs in (
+        (canvas, pyramid.paint(Octaves(picture))[None]),
+        (windows, Octaves(picture).windows(boxes, DEFAULT.medium)),
+    ):
+        errors = np.abs(ours.permute(0, 2, 3, 1).numpy() + 128 - theirs)
+        assert errors.mean() < 0.5 and errors.max() < 6
+
+
+def test_a_crowd_outgrows_the_fixed_shapes_and_loses_no_ear(model, pictures, monkeypatch):
+    monkeypatch.setattr("eartrack.detection.gpu_runtime._FIRST_CAPACITY", 4)
+    crowd = np.tile(pictures[0][20:220, 60:260], (2, 2, 1))
+    (windows,) = GpuScanner(model, CPU, torch.float32).scan([crowd], 24)
+    assert len(ears_in(windows)) == 8
+
+
+def test_a_resident_scan_never_reads_a_value_so_a_graph_can_record_it(model):
+    """Tensors on the meta device have shapes but no values, and refuse to mix with others."""
+    networks = [network.folded().to("meta", torch.float16) for network in model.networks]
+    pyramid = plan_pyramid(1920, 1080, 32, DEFAULT.pyramid_step, DEFAULT.large)
+    pictures = torch.empty((8, 1080, 1920, 3), dtype=torch.uint8, device="meta")
+    windows, hits = ResidentScan(networks, pyramid, (1080, 1920), 128, 2)(pictures)
+    assert (windows.shape, windows.dtype, hits.shape) == ((8, 128, 6), torch.float32, ())
+
+
+@pytest.fixture
+def resident(model, monkeypatch):
+    """Has the pipeline scan as it does on CUDA."""
+    detector = Detector(model, CPU)
+    detector._gpu = GpuScanner(model, CPU, torch.float32)
+    monkeypatch.setattr("eartrack.pipeline.pipeline.load_detector", lambda _: detector)
+
+
+def test_a_file_scanned_in_batches_gives_every_frame(resident, clip):
+    results = list(eartrack.track(clip, Settings(exhaustive=True, min_ear=40)))
+    assert [result.index for result in results] == list(range(60))
+    for result in results:
+        assert_both_ears(result.ears, result.index)
+
+
+def test_a_scan_that_runs_out_of_memory_is_named_and_keeps_the_rows_before(
+    resident, clip, monkeypatch
+):
+    scan, calls = ResidentScan.__call__, iter(range(2))
+
+    def exhausting(*arguments):
+        if next(calls, None) is None:
+            raise torch.cuda.OutOfMemoryError
+        return scan(*arguments)
+
+    monkeypatch.setattr(ResidentScan, "__call__", exhausting)
+    results = []
+    with pytest.raises(DeviceError, match="out of memory"):
+        results.extend(eartrack.track(clip))
+    assert [result.index for result in results] == list(range(16))
+
+
+@pytest.mark.parametrize("device", ["cuda", "mps"])
+def test_a_gpu_tracks_as_the_cpu_does(device, clip):
+    if device not in available_devices():
+        with pytest.raises(SettingsError, match=f"no {device} device"):
+            next(eartrack.track(clip, Settings(device=device)))
+        pytest.skip(f"needs a {device} device")
+    runs = (eartrack.track(clip, Settings(device=name)) for name in (device, "cpu"))
+    for ours, theirs in zip(*runs, strict=True):
+        assert {ear.side for ear in ours.ears} == set(Side)
+        assert_same_ears(ours.ears, theirs.ears)
