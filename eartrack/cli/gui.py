@@ -1,7 +1,6 @@
 """`eartrack gui`"""
 
 import os
-import subprocess
 import sys
 from argparse import Namespace
 from functools import partial
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from eartrack.cli.parser import settings_from
 from eartrack.errors import EartrackError
+from eartrack.gui.trial import qt_starts
 from eartrack.sources.files import is_sequence, require_content
 from eartrack.sources.urls import is_url
 
@@ -40,9 +40,7 @@ def window_problem() -> str | None:
         return None
     if not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         return "there is no display; 'eartrack track' and 'eartrack demo --csv FILE' need none"
-    # Qt aborts the whole process when it can't start, so it is tried in another one.
-    trial = "from PySide6.QtWidgets import QApplication; QApplication([])"
-    if subprocess.run([sys.executable, "-c", trial], capture_output=True, check=False).returncode:
+    if not qt_starts():
         return (
             "the display doesn't answer, or Qt's system libraries are missing; "
             f"on Debian or Ubuntu: apt install {_QT_LIBRARIES}"
