@@ -1,0 +1,35 @@
+# Untested: this workflow has never run, and nothing has been built on Windows or macOS.
+name: Desktop bundles
+
+on:
+  workflow_dispatch:
+  push:
+    tags: ["v*"]
+
+permissions:
+  contents: read
+
+jobs:
+  bundle:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-22.04, windows-latest, macos-latest]
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - name: Install Qt's libraries, and torch without CUDA
+        if: runner.os == 'Linux'
+        run: |
+          sudo apt-get update
+          xargs sudo apt-get install -y < packaging/debian-packages.txt
+          pip install torch --index-url https://download.pytorch.org/whl/cpu
+      - run: pip install ".[bundle]"
+      - run: python packaging/build_bundle.py
+      - uses: actions/upload-artifact@v4
+        with:
+          name: eartrack-${{ runner.os }}
+          path: dist/eartrack-*
