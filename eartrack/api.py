@@ -30,7 +30,7 @@ def detect(
 
 
 def to_dataframe(results: Iterable[FrameResult], source: str = "") -> "pandas.DataFrame":
-    """Results as a table with the CSV's rows and columns. Needs `eartrack[pandas]`."""
+    """Results as a table with the CSV's rows and columns. Needs pandas."""
     import pandas
 
     rows = (row for result in results for row in rows_of(source, result))

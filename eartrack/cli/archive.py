@@ -54,13 +54,9 @@ def run_archive(options: Namespace, settings: Settings, span: Span) -> Exit:
             if outcome.message:
                 complain(outcome.message)
     say(", ".join(f"{endings[ending]} {ending}" for ending in Ending))
-    return (
-        Exit.FAILED
-        if endings[Ending.FAILED]
-        else Exit.DAMAGED
-        if endings[Ending.DAMAGED]
-        else Exit.OK
-    )
+    if endings[Ending.FAILED]:
+        return Exit.FAILED
+    return Exit.DAMAGED if endings[Ending.DAMAGED] else Exit.OK
 
 
 @contextmanager
@@ -93,6 +89,6 @@ def _cluster(address: str) -> Iterator[Executor]:
     try:
         from distributed import Client
     except ImportError as error:
-        raise SettingsError("--dask needs the extra: pip install 'eartrack[dask]'") from error
+        raise SettingsError("--dask needs Dask: pip install distributed") from error
     with Client(address, timeout=10) as client:  # type: ignore[no-untyped-call]
         yield client.get_executor(pure=False)

@@ -43,11 +43,7 @@ def build_parser() -> ArgumentParser:
         ),
         ("detect", "find ears in pictures", (_detect, _detection, _overwrite)),
         ("train", "train a model on labelled photos", (_train, _device, _overwrite)),
-        (
-            "evaluate",
-            "measure a model on labelled photos",
-            (_evaluate, _report, _detection, _overwrite),
-        ),
+        ("evaluate", "measure a model on labelled photos", (_evaluate, _detection, _overwrite)),
         ("cameras", "list the cameras", ()),
         ("doctor", "report versions, devices, cameras and models", ()),
     ):
@@ -160,10 +156,7 @@ def _evaluate(parser: ArgumentParser) -> None:
         metavar="SHARE",
         help="only the photos that train holds out at this share",
     )
-
-
-def _report(parser: ArgumentParser) -> None:
-    parser.add_argument(
+    add(
         "--report",
         type=Path,
         metavar="FILE",

@@ -2,11 +2,9 @@
 
 from pathlib import Path
 
-from eartrack.export.outputs import (
-    finish_partial,
-    naming_faults,
-    start_partial,
-)
+import msgspec
+
+from eartrack.export.outputs import finish_partial, naming_faults, start_partial
 from eartrack.export.provenance import SourceFacts, encode_provenance, sidecar_path
 from eartrack.export.rows import COLUMNS, rows_of
 from eartrack.export.sink import TextSink, as_text
@@ -25,6 +23,9 @@ class CsvSink(TextSink):
 
     def write(self, result: FrameResult, image: Image | None = None) -> None:
         self.append_rows(rows_of(self._name, result, still=self.source.rate is None))
+
+    def note_damage(self, damage: str) -> None:
+        self.sources[-1] = msgspec.structs.replace(self.source, damage=damage)
 
     def finish(self) -> None:
         # The old record goes first and the new one comes last, so none describes another's rows.

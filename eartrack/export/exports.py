@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Self
 
 import av
-import msgspec
 
 from eartrack.export.annotated import AnnotatedVideoSink
 from eartrack.export.csv_sink import CsvSink
@@ -60,24 +59,24 @@ class Exports:
     """Feeds every sink. Leaving it without `finish` leaves only `.partial` files."""
 
     def __init__(self, outputs: Outputs) -> None:
-        self._pictures: Iterator[tuple[int, float, av.VideoFrame]] | None = None
+        self._video: Video | None = None
+        self._pictures: Iterator[tuple[int, float, av.VideoFrame]] = iter(())
         with ExitStack() as held:
             self._sinks = [held.enter_context(closing(sink)) for sink in _sinks(outputs)]
             self._held = held.pop_all()
 
     def begin(self, source: SourceFacts, recording: Path | str | None = None) -> None:
         """`recording` is where a source that is not live can be read again, with its sound."""
-        for sink in self._sinks:
-            if isinstance(sink, AnnotatedVideoSink):
-                sink.sound_from = recording
-            sink.begin(source)
         if recording and any(sink.needs_pictures for sink in self._sinks):
             # Decoding a second time is cheaper than holding all that the tracker looks ahead over.
             self._video = self._held.enter_context(Video(recording))
             self._pictures = self._video.timed()
+        for sink in self._sinks:
+            sink.recording = self._video
+            sink.begin(source)
 
     def write(self, result: FrameResult, image: Image | None = None) -> None:
-        if self._pictures:
+        if self._video:
             decoded = next((f for index, _, f in self._pictures if index == result.index), None)
             image = self._video.display.show(decoded) if decoded else None
         for sink in self._sinks:
@@ -85,8 +84,7 @@ class Exports:
 
     def note_damage(self, damage: str) -> None:
         for sink in self._sinks:
-            if isinstance(sink, CsvSink):
-                sink.sources[-1] = msgspec.structs.replace(sink.source, damage=damage)
+            sink.note_damage(damage)
 
     def finish(self) -> None:
         for sink in self._sinks:

@@ -9,6 +9,7 @@ from pathlib import Path
 from eartrack.export.outputs import finish_partial, naming_faults, partial_path, start_partial
 from eartrack.export.provenance import SourceFacts
 from eartrack.results import FrameResult, Image
+from eartrack.sources.video import Video
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 
@@ -18,6 +19,8 @@ class Sink(ABC):
 
     needs_pictures = False
     source: SourceFacts
+    recording: Video | None = None
+    """Where the pictures come from, unless the source is live."""
 
     def begin(self, source: SourceFacts) -> None:
         """The results that follow are of this source."""
@@ -25,6 +28,9 @@ class Sink(ABC):
 
     @abstractmethod
     def write(self, result: FrameResult, image: Image | None) -> None: ...
+
+    def note_damage(self, damage: str) -> None:  # noqa: B027
+        """Part of the current source could not be decoded."""
 
     def finish(self) -> None:  # noqa: B027
         """Complete the output."""
