@@ -16,19 +16,18 @@ from licences import write_licences  # noqa: E402
 
 ICON = str(WORK.parent / "icon.png")
 # Optional imports of the libraries, which eartrack never reaches.
-UNUSED = ["IPython", "dask", "distributed", "mypy", "pandas", "pytest", "tkinter", "torchvision"]
-UNUSED_FOLDERS = (
-    "torch/bin/",
-    "torch/include/",
-    "torch/test/",
-    "cv2/data/",
-    "PySide6/Qt/translations/",
+UNUSED = ["IPython", "dask", "distributed", "mypy", "pandas", "pytest", "readline", "tkinter"]
+LEFT_OUT = (
+    *("torch/bin/", "torch/include/", "torch/test/", "cv2/data/", "PySide6/Qt/translations/"),
+    "PySide6/Qt/plugins/platformthemes/libqgtk3",
+    # A newer system's graphics drivers need its own copies of these.
+    *("libstdc++.so", "libgcc_s.so"),
 )
 
 
 def is_used(entry):
     name = Path(entry[0]).as_posix()
-    return not name.startswith(UNUSED_FOLDERS) or "torch_shm_manager" in name
+    return not name.startswith(LEFT_OUT) or "torch_shm_manager" in name
 
 
 analysis = Analysis(

@@ -96,8 +96,8 @@ def test_deep_cmyk_and_alpha_files_give_the_same_ears(pictures, tmp_path):
     picture.convert("CMYK").save(tmp_path / "cmyk.jpg", quality=95)
     picture.convert("RGBA").save(tmp_path / "alpha.webp", lossless=True)
     picture.convert("P").save(tmp_path / "耳 é.PNG")
-    cv2.imwrite(str(tmp_path / "16.png"), pictures[0] * np.uint16(257))
-    cv2.imwrite(str(tmp_path / "12.tif"), pictures[0] * np.uint16(16))
+    cv2.imwrite(str(tmp_path / "16.png"), pictures[0].astype(np.uint16) * 257)
+    cv2.imwrite(str(tmp_path / "12.tif"), pictures[0].astype(np.uint16) * 16)
     for path in tmp_path.iterdir():
         assert_both_ears(eartrack.detect(path))
 

@@ -60,7 +60,7 @@ def read_provenance(sidecar: Path) -> Provenance | None:
     """None if there is none, or it is some other file."""
     try:
         return msgspec.json.decode(sidecar.read_text("utf-8-sig"), type=Provenance)
-    except (OSError, ValueError):
+    except (OSError, UnicodeError, msgspec.DecodeError):
         return None
 
 
