@@ -1,13 +1,13 @@
 """From a picture to its ears."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
 import torch
 
-from eartrack.detection.ensemble import Ensemble
+from eartrack.detection.ensemble import SURE, Ensemble
 from eartrack.detection.gpu_runtime import GpuScanner
 from eartrack.detection.grouping import group, separately
 from eartrack.detection.model import EarModel
@@ -15,7 +15,7 @@ from eartrack.detection.network import LEFT, RIGHT
 from eartrack.detection.octaves import Octaves, Picture
 from eartrack.detection.windows import Windows
 from eartrack.devices import choose_device
-from eartrack.results import Box, Ear, Side
+from eartrack.results import Box, Ear, Floats, Side
 from eartrack.settings import Settings
 from eartrack.weights import ModelFile, locate
 
@@ -46,36 +46,43 @@ class Detector:
         own = self._ensemble.config.threshold
         return own if settings.threshold is None else settings.threshold
 
-    def detect(self, picture: Picture, settings: Settings) -> list[Ear]:
-        """The ears that reach the threshold, best first."""
-        return self.detect_all([picture], settings)[0]
+    def detect(self, picture: Picture, settings: Settings, known: Sequence[Ear] = ()) -> list[Ear]:
+        """The ears that reach the threshold, best first. Sure `known` ones may be left out."""
+        return self.detect_all([picture], settings, known)[0]
 
-    def detect_all(self, pictures: Sequence[Picture], settings: Settings) -> list[list[Ear]]:
+    def detect_all(
+        self, pictures: Sequence[Picture], settings: Settings, known: Sequence[Ear] = ()
+    ) -> list[list[Ear]]:
         """The same for several pictures of one size."""
-        threshold, scans = self.threshold(settings), self._scan_all(pictures, settings)
-        return [[ear for ear in ears if ear.strength >= threshold] for ears in scans]
-
-    def scan(self, picture: Picture, settings: Settings) -> list[Ear]:
-        """Every group of windows in the whole picture, however weak, best first."""
-        return self._scan_all([picture], settings)[0]
+        ensemble, first = self._ensemble, pictures[0]
+        min_ear = settings.min_ear_for(first.width, first.height)
+        if self._gpu:
+            found = self._gpu.scan([picture.whole() for picture in pictures], min_ear)
+        else:
+            settled = _boxes_of(ear for ear in known if ear.strength >= SURE)
+            found = [ensemble.best_of(p, ensemble.scan(p, min_ear)[0], settled) for p in pictures]
+        return [self._grouped(windows, first, settings) for windows in found]
 
     def follow(self, picture: Picture, near: list[Ear], settings: Settings) -> list[Ear]:
         """The ears close to these, however weak, at a small part of a scan's cost."""
         if not near:
             return []
         # Rounded, or a last-digit difference between two machines would grow from frame to frame.
-        boxes = np.array([(*ear.box.centre, ear.box.width, ear.box.height) for ear in near]).round()
+        boxes = _boxes_of(near).round()
         found = self._ensemble.follow(picture, boxes, np.array([ear.strength for ear in near]))
         return _as_reported(separately(found), picture, settings)
 
-    def search(self, picture: Picture, around: Box, settings: Settings) -> list[Ear]:
-        """The ears of about this box's size or more, within a few sizes of it."""
+    def search(
+        self, picture: Picture, around: Box, settings: Settings, known: Sequence[Ear]
+    ) -> list[Ear]:
+        """Ears other than the known, of about this box's size or more and a few sizes from it."""
         view, step = np.empty((_SEARCH_PX, _SEARCH_PX, 3), np.uint8), around.size / _SEARCH_EAR_PX
         picture.warp(view, around.centre, (step, 0, 0, step))
         hits, _ = self._ensemble.scan(Octaves(view), 0.8 * _SEARCH_EAR_PX)
         corner = np.subtract(around.centre, step * _SEARCH_PX / 2)
         placed = Windows(hits.boxes * step + (*corner, 0, 0), hits.scores)
-        return self._grouped(self._ensemble.best_of(picture, placed), picture, settings)
+        windows = self._ensemble.best_of(picture, placed, _boxes_of(known))
+        return self._grouped(windows, picture, settings)
 
     def side_at(self, picture: Picture, box: Box, settings: Settings) -> Side:
         """The likelier side of an ear that something else has found."""
@@ -86,17 +93,13 @@ class Detector:
         outputs = medium.shared_maps(window)[0, 0, 0]
         return Side.LEFT if (outputs[LEFT] > outputs[RIGHT]) != settings.mirrored else Side.RIGHT
 
-    def _scan_all(self, pictures: Sequence[Picture], settings: Settings) -> list[list[Ear]]:
-        ensemble, first = self._ensemble, pictures[0]
-        min_ear = settings.min_ear_for(first.width, first.height)
-        if self._gpu:
-            found = self._gpu.scan([picture.whole() for picture in pictures], min_ear)
-        else:
-            found = [ensemble.best_of(each, ensemble.scan(each, min_ear)[0]) for each in pictures]
-        return [self._grouped(windows, first, settings) for windows in found]
-
     def _grouped(self, windows: Windows, picture: Picture, settings: Settings) -> list[Ear]:
-        return _as_reported(group(windows, self._ensemble.config.support), picture, settings)
+        ears, least = group(windows, self._ensemble.config.support), self.threshold(settings)
+        return _as_reported([ear for ear in ears if ear.strength >= least], picture, settings)
+
+
+def _boxes_of(ears: Iterable[Ear]) -> Floats:
+    return np.array([(*ear.box.centre, ear.box.width, ear.box.height) for ear in ears])
 
 
 def _as_reported(ears: list[Ear], picture: Picture, settings: Settings) -> list[Ear]:

@@ -14,12 +14,12 @@ from eartrack.detection.network import EarNetwork
 from eartrack.detection.octaves import Picture
 from eartrack.detection.pyramid import plan_pyramid
 from eartrack.detection.quantisation import is_quantisable
-from eartrack.detection.windows import NO_WINDOWS, Windows, thinned
+from eartrack.detection.windows import NO_WINDOWS, Windows, alike, thinned
 from eartrack.results import Floats, Image
 
 _BATCH = 256
 _FOLLOWING_ZOOMS = np.array([[(1, 1, zoom, zoom)] for zoom in (0.8, 1.1)])
-_SURE = 0.8
+SURE = 0.8
 _MOST_THREADS = 4
 
 
@@ -60,22 +60,25 @@ class Ensemble:
     def follow(self, picture: Picture, boxes: Floats, scores: Floats) -> Windows:
         """The verdict near boxes where ears had these scores in a neighbouring frame."""
         # L's wide view finds an ear and tells it from a look-alike. A sure one needs neither.
-        is_sure = (scores >= _SURE) & self.config.large.regresses_box
+        is_sure = (scores >= SURE) & self.config.large.regresses_box
         sure = boxes[is_sure]
         if not len(sure):
             return self.confirm(picture, self._locate(picture, boxes))
         doubtful = self._locate(picture, boxes[~is_sure])
         both = Windows(sure, np.ones((len(sure), 2))).joined(doubtful)
         verdicts = multiplied(self.small, picture, multiplied(self.medium, picture, both))
-        faded = np.flatnonzero(verdicts.scores[: len(sure)].max(axis=1) < _SURE)
+        faded = np.flatnonzero(verdicts.scores[: len(sure)].max(axis=1) < SURE)
         if len(faded):
             verdicts.scores[faded] = 0
             verdicts = verdicts.joined(self.confirm(picture, self._locate(picture, sure[faded])))
         return verdicts.positive()
 
-    def best_of(self, picture: Picture, hits: Windows) -> Windows:
-        """`confirm`, for those of a scan's hits that can bear on a group's score."""
+    def best_of(self, picture: Picture, hits: Windows, settled: Floats) -> Windows:
+        """`confirm`, for the hits that bear on a group's score, and are on no `settled` box."""
         scores = thinned(*hits, self.config.support)
+        if len(settled):
+            on_settled = alike(np.concatenate([hits.boxes, settled]))[: len(scores), len(scores) :]
+            scores = scores * ~on_settled.any(axis=1, keepdims=True)
         return self.confirm(picture, Windows(hits.boxes, scores).positive())
 
     def confirm(self, picture: Picture, windows: Windows) -> Windows:

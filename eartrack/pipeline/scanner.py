@@ -107,7 +107,7 @@ class Scanner:
         newest = held[-1]
         found = newest.found
         if found is None:
-            found = self._detector.detect(newest.picture, settings)
+            found = self._detector.detect(newest.picture, settings, newest.ears)
         new = [ear for ear in found if _is_apart(ear, newest.ears)]
         # Following gives the steadier box, so a scan overrules it only where they disagree.
         rivals = [e for e in found if all(e.box.iou(other.box) < 0.5 for other in newest.ears)]
@@ -128,10 +128,8 @@ class Scanner:
         threshold = self._detector.threshold(settings)
         for ear in self._previous:
             if ear.strength >= clear_score(threshold) and _is_apart(ear, current.ears):
-                nearby = self._detector.search(current.picture, ear.box, settings)
-                current.ears += [
-                    e for e in nearby if e.strength >= threshold and _is_apart(e, current.ears)
-                ]
+                nearby = self._detector.search(current.picture, ear.box, settings, current.ears)
+                current.ears += [found for found in nearby if _is_apart(found, current.ears)]
 
 
 def _is_apart(ear: Ear, others: list[Ear]) -> bool:

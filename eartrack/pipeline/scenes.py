@@ -21,8 +21,9 @@ def _thumbnail(pixels: Image | Planes) -> Thumbnail:
 
 
 def _shrunk(image: Image) -> Image:
+    # Each halving averages four samples, and costs less than `INTER_AREA`.
     sampled = cv2.resize(image, (96, 96), interpolation=cv2.INTER_NEAREST)
-    return np.asarray(cv2.resize(sampled, (24, 24), interpolation=cv2.INTER_AREA), np.uint8)
+    return np.asarray(cv2.resize(cv2.resize(sampled, (48, 48)), (24, 24)), np.uint8)
 
 
 class CutFinder:

@@ -1,5 +1,6 @@
 """Video files and network streams, through PyAV."""
 
+import os
 import re
 import time
 from collections.abc import Iterable, Iterator
@@ -21,6 +22,7 @@ from eartrack.sources.urls import without_secrets
 Packet: TypeAlias = "av.Packet[av.VideoStream]"
 
 TIMEOUT_S = 5.0
+_MOST_THREADS = 16
 _UNFINISHED_AVI = 2**30
 """The count that a writer puts in the header while it doesn't know the true one."""
 # FFmpeg would gladly render a text file as a video.
@@ -84,6 +86,8 @@ class Video(Source):
         self.live = not (self.path or self.duration_s or self.container.size)
         # Frame threads hold frames back, which is lag on a live stream.
         self.stream.codec_context.thread_type = "SLICE" if self.live else "AUTO"
+        # FFmpeg's own choice is one more than the cores, which takes time from the worker.
+        self.stream.codec_context.thread_count = min(os.cpu_count() or 1, _MOST_THREADS)
 
         self._failed = False
         self._decoded = self.decode(self.packets())

@@ -42,12 +42,12 @@ def prepare(
     masked = [photo for photo in photos if photo.mask]
     if not masked:
         raise DatasetError("none of the training photos has a mask")
-    settings = Settings(device=device.type)
+    settings = Settings(device=device.type, threshold=0)
     detector = load_detector(settings)
     sampler = MaskSampler(
         masked,
         Corpus(watch(masked)),
         network.config,
-        lambda picture: detector.scan(picture, settings) if network.config.crop else [],
+        lambda picture: detector.detect(picture, settings) if network.config.crop else [],
     )
     return MaskTrainer(plan, network.to(device), sampler)
