@@ -2,8 +2,6 @@
 
 import itertools
 import os
-import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -14,7 +12,8 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-import psutil
+import cv2
+import numpy as np
 
 import eartrack
 from benchmarks.common import clips_in, parser_for, print_table, score_clip
@@ -31,6 +30,7 @@ Result = TypeVar("Result")
 Detect = Callable[[Image], list[Ear]]
 _REPEATS = 3
 _HAAR_FRAMES = 8
+_1080P = (1920, 1080)
 
 
 def timed(work: Callable[[], Result], repeats: int = _REPEATS) -> tuple[float, Result]:
@@ -77,14 +77,31 @@ def side_by_side(*works: Callable[[], Result]) -> list[tuple[float, Result]]:
     return [min(runs, key=lambda run: run[0]) for runs in zip(*rounds, strict=True)]
 
 
+def clips_to_time(material: Path) -> Iterator[Path]:
+    yield from clips_in(material / "video/ears") + clips_in(material / "video/empty")
+    with tempfile.TemporaryDirectory() as folder:
+        for name, source, tiles in (
+            ("father_daughter, enlarged", "father_daughter.mp4", 1),
+            ("eight ears", "webcam_small_turns.mp4", 2),
+        ):
+            yield in_1080p(material / "video/ears" / source, tiles, Path(folder, f"{name}.mp4"))
+
+
+def in_1080p(clip: Path, tiles: int, path: Path) -> Path:
+    """The clip's first 300 frames, repeated this many times across and down."""
+    with Video(clip) as video, closing(VideoWriter(path, *_1080P, video.rate)) as writer:
+        for frame in itertools.islice(video.frames(), 300):
+            writer.write(cv2.resize(np.tile(frame.image, (tiles, tiles, 1)), _1080P), frame.time_s)
+        writer.finish()
+    return path
+
+
 def video(options: Namespace) -> None:
     haar = Haar(options.material / "peers")
 
     def rows() -> Iterator[list[object]]:
-        for clip in clips_in(options.material / "video/ears") + clips_in(
-            options.material / "video/empty"
-        ):
-            yolo = fastest_peer(options.peer, partial(run_on, clip, limit=15))
+        for clip in clips_to_time(options.material):
+            yolo = fastest_peer(options.peer, partial(run_on, clip, limit=30))
             (decoding_s, _), (ours_s, ours), (peer_s, peer) = side_by_side(
                 partial(decode, clip),
                 partial(track, clip),
@@ -155,101 +172,7 @@ def masks(options: Namespace) -> None:
     print_table(("Clip, with masks", "Ears in a frame", "Frames/s", "Added ms for each ear"), rows)
 
 
-def run_program(*arguments: object) -> tuple[float, float]:
-    """Seconds, and peak memory in MB."""
-    start = time.perf_counter()
-    with subprocess.Popen(
-        [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as child:
-        # Watched from outside, since a child's own peak starts at its parent's size.
-        process, peak = psutil.Process(child.pid), 0
-        while child.poll() is None:
-            peak = max(peak, process.memory_info().rss)
-            time.sleep(0.01)
-    assert child.returncode == 0, arguments
-    return time.perf_counter() - start, peak / 1e6
-
-
-def repeated(clip: Path, times: int, path: Path) -> Path:
-    with (
-        Video(clip) as first,
-        closing(VideoWriter(path, first.width, first.height, first.rate)) as writer,
-    ):
-        count = itertools.count()
-        for _ in range(times):
-            with Video(clip) as video:
-                for frame in video.frames():
-                    writer.write(frame.image, next(count) / video.rate)
-        writer.finish()
-    return path
-
-
-def commands(options: Namespace) -> None:
-    ears, command = options.material / "video/ears", ("-m", "eartrack")
-    crowd, small = ears / "crowd_walking.mp4", ears / "cyclists_leave_return.mp4"
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        csv = ("--csv", folder / "out.csv", "--overwrite")
-        programs = {
-            "`eartrack --help`": (*command, "--help"),
-            "First result of a 720p file, from a cold start": (
-                "-c",
-                "import eartrack, os, sys; next(eartrack.track(sys.argv[1])); os._exit(0)",
-                ears / "father_daughter.mp4",
-            ),
-            "`track`, 511 frames of 640×480": (*command, "track", small, *csv),
-            "the same with `--video`": (
-                *command,
-                "track",
-                small,
-                *csv,
-                "--video",
-                folder / "out.mp4",
-            ),
-            "`track`, 105 frames of 1080p": (
-                *command,
-                "track",
-                repeated(crowd, 1, folder / "1.mp4"),
-                *csv,
-            ),
-            "the same clip ten times over": (
-                *command,
-                "track",
-                repeated(crowd, 10, folder / "10.mp4"),
-                *csv,
-            ),
-            "`detect`, 250 AWE-W stills": (
-                *command,
-                "detect",
-                options.material / "data/test/awe/images",
-                *csv,
-            ),
-            "`detect`, 1,500 LFW stills": (
-                *command,
-                "detect",
-                options.material / "data/train/lfw/images",
-                *csv,
-            ),
-        }
-        runs = ((title, run_program(*arguments)) for title, arguments in programs.items())
-        print_table(
-            ("Command", "Seconds", "Peak MB"), ((t, f"{s:.2f}", round(mb)) for t, (s, mb) in runs)
-        )
-
-
-def hour(options: Namespace) -> None:
-    clip = options.material / "video/ears/webcam_moves.mp4"
-    with tempfile.TemporaryDirectory() as name:
-        videos = {"53 seconds": clip, "An hour": repeated(clip, 68, Path(name) / "hour.mp4")}
-        command = ("-m", "eartrack", "track", "--csv", Path(name) / "out.csv", "--overwrite")
-        runs = ((title, run_program(*command, video)) for title, video in videos.items())
-        print_table(
-            ("`track`, 400×300", "Seconds", "Peak MB"),
-            ((t, round(s), round(mb)) for t, (s, mb) in runs),
-        )
-
-
-PARTS = {"video": video, "stills": stills, "masks": masks, "commands": commands, "hour": hour}
+PARTS = {"video": video, "stills": stills, "masks": masks}
 
 if __name__ == "__main__":
     options = parser_for(__doc__, PARTS, peer=True).parse_args()
