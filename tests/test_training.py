@@ -9,7 +9,7 @@ import torch
 
 from eartrack.detection.config import DEFAULT
 from eartrack.detection.model import EarModel
-from eartrack.detection.network import LEFT, RIGHT
+from eartrack.detection.network import LEFT, RIGHT, EarNetwork
 from eartrack.errors import DatasetError
 from eartrack.results import Box, Ear, Side
 from eartrack.training.corpus import Corpus
@@ -17,6 +17,7 @@ from eartrack.training.dataset import Label
 from eartrack.training.formats import read_photos
 from eartrack.training.metrics import PixelTally, Tally
 from eartrack.training.mining import FalseAlarms
+from eartrack.training.optimiser import Optimiser
 from eartrack.training.recipes import prepare
 from eartrack.training.sampling import Sampler, Tolerance
 from eartrack.training.trainer import Plan
@@ -239,3 +240,19 @@ def test_pixel_metrics_are_averaged_over_pictures_and_a_miss_scores_nothing():
     assert tally.means() == pytest.approx(
         {"IoU": 1 / 6, "precision": 0.25, "recall": 0.25, "accuracy": 0.6}
     )
+
+
+def test_a_checkpoint_whose_kernels_learnt_by_adamw_goes_on_under_muon():
+    torch.manual_seed(0)
+    network = EarNetwork(DEFAULT.small)
+    windows = torch.randint(0, 256, (8, 47, 47, 3), dtype=torch.uint8)
+
+    def loss():
+        return (network(windows) - 1).square().mean()
+
+    before, after = Optimiser(network), Optimiser(network, [network.body[3].weight])
+    before.descend(loss(), 1e-3)
+    after.restore("0", before.moments("0"))
+    start, kernel = loss().item(), network.body[3].weight.clone()
+    after.descend(loss(), 1e-3)
+    assert loss() < start and not torch.equal(network.body[3].weight, kernel)
