@@ -9,7 +9,7 @@ from torch import nn
 from eartrack.detection.network import EarNetwork
 from eartrack.results import Floats
 
-_DEVIATIONS = 8
+_DEVIATIONS = 10
 """How far above its mean an activation may rise before it is clipped."""
 _LARGEST_WEIGHT = 63
 """Seven bits, since with eight the sums overflow on processors that lack VNNI."""
