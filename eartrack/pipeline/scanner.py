@@ -16,7 +16,8 @@ FILE_SCAN_S = 0.49
 """A file can wait longer between scans, because a new ear is then followed back."""
 HOLD = 0.5
 """An ear that is being followed counts down to this share of the threshold."""
-_MISSED_S = 0.2
+_MISSED_S = 0.5
+"""A faint ear flickers, so its place is still checked for this long."""
 _MOST_HELD_PIXELS = 30_000_000
 
 
