@@ -1,6 +1,6 @@
 """What to scan when: known ears in every frame, and the whole picture now and then."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from eartrack.detection.detector import Detector
 from eartrack.detection.grouping import without_rivals
@@ -16,7 +16,9 @@ FILE_SCAN_S = 0.49
 """A file can wait longer between scans, because a new ear is then followed back."""
 HOLD = 0.5
 """An ear that is being followed counts down to this share of the threshold."""
-_MISSED_S = 0.5
+_HINT = 0.3
+"""A scan sees one frame in many, so a spot at this share of the threshold is tried in others."""
+_MISSED_S = 0.2
 """A faint ear flickers, so its place is still checked for this long."""
 _MOST_HELD_PIXELS = 30_000_000
 
@@ -108,16 +110,22 @@ class Scanner:
         newest = held[-1]
         found = newest.found
         if found is None:
-            found = self._detector.detect(newest.picture, settings, newest.ears)
-        new = [ear for ear in found if _is_apart(ear, newest.ears)]
-        # Following gives the steadier box, so a scan overrules it only where they disagree.
-        rivals = [e for e in found if all(e.box.iou(other.box) < 0.5 for other in newest.ears)]
-        newest.ears = without_rivals(newest.ears + rivals)
+            found = self._detector.detect(newest.picture, self._lenient(settings), newest.ears)
+        threshold = self._detector.threshold(settings)
+        # Following gives the steadier box, so a scan overrules a clear ear only if they disagree.
+        clear = [ear for ear in newest.ears if ear.strength >= clear_score(threshold)]
+        rivals = [ear for ear in found if all(ear.box.iou(other.box) < 0.5 for other in clear)]
+        new = [ear for ear in found if _is_apart(ear, clear)]
+        self._known += [(ear, newest.frame.time_s) for ear in new if ear.strength < threshold]
+        newest.ears = without_rivals(newest.ears + [e for e in rivals if e.strength >= threshold])
         for earlier in reversed(held[:-1]):
             traced = self._follow(earlier, new, settings)
             earlier.ears += [ear for ear in traced if _is_apart(ear, earlier.ears)]
             new = traced + [ear for ear in new if _is_apart(ear, traced)]
         return held
+
+    def _lenient(self, settings: Settings) -> Settings:
+        return replace(settings, threshold=_HINT * self._detector.threshold(settings))
 
     def _follow(self, scanned: Scanned, near: list[Ear], settings: Settings) -> list[Ear]:
         least = HOLD * self._detector.threshold(settings)
