@@ -124,3 +124,14 @@ def test_results_become_a_table_like_the_csv(clip):
     table = eartrack.to_dataframe(eartrack.track(clip), "clip")
     assert table.groupby("side").track_id.nunique().to_dict() == {"left": 1, "right": 1}
     assert len(table) == 120 and table.x.dtype == float and list(table)[:2] == ["source", "frame"]
+
+
+def test_a_fast_ear_is_looked_for_where_it_is_going(pictures, monkeypatch):
+    detector, searches = load_detector(Settings()), []
+    search = detector.search
+    monkeypatch.setattr(detector, "search", lambda *given: searches.append(1) or search(*given))
+    scanner, wide = Scanner(detector, live=True), np.pad(pictures[0], ((0, 600), (0, 600), (0, 0)))
+    for index in range(12):
+        frame = Frame(index, index / 300, np.roll(wide, 40 * index, axis=1))
+        assert len(scanner.update(frame, Settings())[0].ears) == 2
+    assert len(searches) <= 2

@@ -1,5 +1,6 @@
 """What to scan when: known ears in every frame, and the whole picture now and then."""
 
+import math
 from dataclasses import dataclass, replace
 
 from eartrack.detection.detector import Detector
@@ -20,6 +21,8 @@ _HINT = 0.3
 """A scan sees one frame in many, so a spot at this share of the threshold is tried in others."""
 _MISSED_S = 0.2
 """A faint ear flickers, so its place is still checked for this long."""
+_SLOWEST, _FASTEST = 0.15, 1.5
+"""Moves between two frames, in ear sizes, that are neither jitter nor another ear."""
 _MOST_HELD_PIXELS = 30_000_000
 
 
@@ -40,7 +43,7 @@ class Scanner:
         self._cuts = CutFinder()
         self._scanned_s = float("-inf")
         self._known: list[tuple[Ear, float]] = []
-        """The ears seen lately, and when."""
+        """The ears seen lately, where they are expected next, and when they were seen."""
         self._previous: list[Ear] = []
         self._held: list[Scanned] = []
         """A file's frames since the last scan."""
@@ -94,12 +97,12 @@ class Scanner:
         elif self._live:
             finished.append(self._held.pop())
 
-        self._previous = current.ears
-        self._known = [(ear, frame.time_s) for ear in current.ears] + [
+        self._known = [(_onward(ear, self._previous), frame.time_s) for ear in current.ears] + [
             (ear, seen_s)
             for ear, seen_s in self._known
-            if frame.time_s - seen_s < _MISSED_S and _is_apart(ear, current.ears)
+            if frame.time_s - seen_s < _MISSED_S and _is_gone(ear, current.ears)
         ]
+        self._previous = current.ears
         return finished
 
     def _release(self, settings: Settings) -> list[Scanned]:
@@ -136,9 +139,29 @@ class Scanner:
         """An ear that was clear in the last frame and is gone may have moved far: look round it."""
         threshold = self._detector.threshold(settings)
         for ear in self._previous:
-            if ear.strength >= clear_score(threshold) and _is_apart(ear, current.ears):
+            if ear.strength >= clear_score(threshold) and _is_gone(ear, current.ears):
                 nearby = self._detector.search(current.picture, ear.box, settings, current.ears)
                 current.ears += [found for found in nearby if _is_apart(found, current.ears)]
+
+
+def _twin(ear: Ear, others: list[Ear]) -> Ear | None:
+    """The same ear among those of a neighbouring frame."""
+    centre, reach = ear.box.centre, _FASTEST * ear.box.size
+    near = (e for e in others if e.side is ear.side and math.dist(e.box.centre, centre) < reach)
+    return min(near, key=lambda other: math.dist(other.box.centre, centre), default=None)
+
+
+def _onward(ear: Ear, previous: list[Ear]) -> Ear:
+    """Where to look in the next frame."""
+    box, (x, y) = ear.box, (_twin(ear, previous) or ear).box.centre
+    across, down = box.centre[0] - x, box.centre[1] - y
+    if math.hypot(across, down) < _SLOWEST * box.size:
+        return ear
+    return replace(ear, box=box._replace(x=box.x + across, y=box.y + down))
+
+
+def _is_gone(ear: Ear, later: list[Ear]) -> bool:
+    return _is_apart(ear, later) and not _twin(ear, later)
 
 
 def _is_apart(ear: Ear, others: list[Ear]) -> bool:
