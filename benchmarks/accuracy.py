@@ -13,7 +13,14 @@ import numpy as np
 import torch
 
 import eartrack
-from benchmarks.common import clips_in, parser_for, print_table, score_clip
+from benchmarks.common import (
+    REFERENCE_IOU,
+    clips_in,
+    parser_for,
+    print_table,
+    reference_of,
+    score_clip,
+)
 from benchmarks.degradations import DEGRADATIONS, Labelled
 from benchmarks.peers import Haar, Yolo
 from eartrack.detection.ensemble import Ensemble
@@ -134,6 +141,12 @@ def clips(options: Namespace) -> None:
             yield [clip.stem, f"{sum(map(bool, found))} of {len(found)}", len(numbers), *scores]
 
     print_table(("Clip", "Frames with an ear", "Tracks", "Recall", "Precision", "Side"), rows())
+    for exhaustive in (False, True):
+        pooled, settings = Tally(REFERENCE_IOU), eartrack.Settings(exhaustive=exhaustive)
+        for clip in clips_in(options.material / "video/ears"):
+            if reference_of(clip).is_file():
+                score_clip(clip, [result.ears for result in eartrack.track(clip, settings)], pooled)
+        print(f"\nPooled F1{', exhaustive' * exhaustive}: {pooled.f1:.3f}")
 
 
 def masks(options: Namespace) -> None:

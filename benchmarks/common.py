@@ -11,6 +11,7 @@ from eartrack.training.dataset import Label
 from eartrack.training.metrics import Tally
 
 REFERENCE_STEP = 5
+REFERENCE_IOU = 0.3
 
 
 def parser_for(
@@ -35,9 +36,15 @@ def clips_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if path.suffix != ".csv")
 
 
-def score_clip(clip: Path, ears_by_frame: Sequence[Sequence[Ear]]) -> Tally | None:
+def reference_of(clip: Path) -> Path:
+    return clip.with_suffix(".reference.csv")
+
+
+def score_clip(
+    clip: Path, ears_by_frame: Sequence[Sequence[Ear]], tally: Tally | None = None
+) -> Tally | None:
     """Against the model-labelled boxes beside the clip, if it has any."""
-    reference = clip.with_suffix(".reference.csv")
+    reference = reference_of(clip)
     if not reference.is_file():
         return None
     labels = defaultdict(list)
@@ -46,7 +53,7 @@ def score_clip(clip: Path, ears_by_frame: Sequence[Sequence[Ear]]) -> Tally | No
             box = Box(*(float(row[name]) for name in Box._fields))
             side = Side(row["side"]) if row["side"] else None
             labels[int(row["frame"])].append(Label(box, side, row["ignore"] == "1"))
-    tally = Tally(min_iou=0.3)
+    tally = tally or Tally(REFERENCE_IOU)
     for frame in range(0, len(ears_by_frame), REFERENCE_STEP):
         tally.add(ears_by_frame[frame], labels[frame])
     return tally

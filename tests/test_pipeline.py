@@ -109,7 +109,7 @@ def test_running_out_of_gpu_memory_is_named_and_loses_no_analysed_frame(clip, mo
     forward, calls = SegNet.forward, itertools.count()
 
     def exhausting(*arguments):
-        if next(calls) == 25:
+        if next(calls) == 3:
             raise torch.cuda.OutOfMemoryError
         return forward(*arguments)
 
@@ -117,7 +117,7 @@ def test_running_out_of_gpu_memory_is_named_and_loses_no_analysed_frame(clip, mo
     results = []
     with pytest.raises(eartrack.EartrackError, match="out of memory"):
         results.extend(eartrack.track(clip, Settings(masks=True)))
-    assert len(results) == 25
+    assert [result.index for result in results] == list(range(16))
 
 
 def test_results_become_a_table_like_the_csv(clip):

@@ -36,10 +36,10 @@ class Analysis:
 
     def _track(self, batch: list[Scanned], settings: Settings) -> Iterator[FrameResult]:
         threshold = self._detector.threshold(settings)
-        for scanned in batch:
-            ears = scanned.ears
-            if settings.masks:
-                ears = load_segmenter(settings).refine(scanned.picture, ears, settings)
+        found = [scanned.ears for scanned in batch]
+        if settings.masks and batch:
+            found = load_segmenter(settings).refine([(s.picture, s.ears) for s in batch], settings)
+        for scanned, ears in zip(batch, found, strict=True):
             detected = scanned.frame.result(tuple(ears))
             results = self._tracker.update(detected, threshold, settings.smoothing, cut=scanned.cut)
             yield from map(self._steadier.update, results)

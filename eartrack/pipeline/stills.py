@@ -30,7 +30,7 @@ def find_ears(image: Image, settings: Settings) -> list[Ear]:
         return detector.detect(picture, settings)
     segmenter = load_segmenter(settings)
     if segmenter.config.crop:
-        return segmenter.refine(picture, detector.detect(picture, settings), settings)
+        return segmenter.refine([(picture, detector.detect(picture, settings))], settings)[0]
     # PED-CED knows no sides, so the detector is asked for those alone.
     return [
         with_mask(Ear(box, detector.side_at(picture, box, settings), score, raw_box=box), mask)

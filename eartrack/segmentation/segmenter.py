@@ -1,8 +1,10 @@
 """From a SegNet's output to ears with masks."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -18,6 +20,7 @@ from eartrack.segmentation.shape import resample, with_mask
 from eartrack.settings import Settings
 from eartrack.weights import ModelFile, fold_batch_norm, locate
 
+_BATCH = 16
 _LEAST_AGREEMENT = 0.25
 _NARROWEST = 0.4
 """Even an ear seen edge-on gets a crop as wide as this share of its size, to allow for error."""
@@ -36,19 +39,28 @@ class Segmenter:
         self._device = device
         self._least_odds = float(np.log(self.config.threshold / (1 - self.config.threshold)))
 
-    def refine(self, picture: Picture, ears: list[Ear], settings: Settings) -> list[Ear]:
-        """Give each ear its mask, and the box that bounds it."""
+    def refine(
+        self, found: Sequence[tuple[Picture, list[Ear]]], settings: Settings
+    ) -> list[list[Ear]]:
+        """Give each picture's ears their masks, and the boxes that bound them."""
+        spots = [(picture, ear) for picture, ears in found for ear in ears]
+        batches = (spots[start : start + _BATCH] for start in range(0, len(spots), _BATCH))
+        refined = (ear for batch in batches for ear in self._refine_batch(batch, settings))
+        return [list(islice(refined, len(ears))) for _, ears in found]
+
+    def _refine_batch(self, spots: list[tuple[Picture, Ear]], settings: Settings) -> list[Ear]:
         assert self.config.crop
         width, height = self.config.input_size
-        crops = np.empty((len(ears), height, width, 3), np.uint8)
-        areas = [Box.around(*ear.box.centre, *crop_size(ear.box, self.config.crop)) for ear in ears]
-        # Right ears are mirrored, so that the network has only the left one's shape to learn.
-        signs = [1 if (ear.side is Side.LEFT) != settings.mirrored else -1 for ear in ears]
-        for crop, area, sign in zip(crops, areas, signs, strict=True):
+        crops, places = np.empty((len(spots), height, width, 3), np.uint8), []
+        for crop, (picture, ear) in zip(crops, spots, strict=True):
+            area = Box.around(*ear.box.centre, *crop_size(ear.box, self.config.crop))
+            # Right ears are mirrored, so that the network has only the left one's shape to learn.
+            sign = 1 if (ear.side is Side.LEFT) != settings.mirrored else -1
             picture.warp(crop, area.centre, (sign * area.width / width, 0, 0, area.height / height))
+            places.append((ear, sign, area, Box(0, 0, picture.width, picture.height)))
         return [
-            self._refined(ear, odds[:, ::sign], area, Box(0, 0, picture.width, picture.height))
-            for ear, odds, area, sign in zip(ears, self._odds(crops), areas, signs, strict=True)
+            self._refined(ear, odds[:, ::sign], area, frame)
+            for odds, (ear, sign, area, frame) in zip(self._odds(crops), places, strict=True)
         ]
 
     def segment(self, picture: Octaves) -> list[tuple[Box, NDArray[np.bool_], float]]:
@@ -61,8 +73,6 @@ class Segmenter:
 
     @torch.inference_mode()
     def _odds(self, pictures: Image) -> NDArray[np.float32]:
-        if not len(pictures):
-            return np.empty(0, np.float32)
         with naming_exhaustion():
             odds: torch.Tensor = self._network(torch.from_numpy(pictures).to(self._device))
         return odds.cpu().numpy()
