@@ -88,7 +88,7 @@ def test_outlines_hold_still_in_a_noisy_video(pictures, tmp_path):
     random = np.random.default_rng(0)
     noisy = [
         (pictures[0] + random.normal(0, 6, pictures[0].shape)).clip(0, 255).astype(np.uint8)
-        for _ in range(20)
+        for _ in range(40)
     ]
     results = eartrack.track(encode(tmp_path / "a.mkv", noisy, codec="ffv1", pixels="bgr0"), MASKS)
     tracked = [paint_masks(result.ears, WIDTH, HEIGHT) for result in results]

@@ -72,7 +72,7 @@ def test_the_sparse_ensemble_equals_the_dense_one(name, pictures):
     config, large = ensemble.config, ensemble.large.network
     pyramid = plan_pyramid(picture.width, picture.height, 32, config.pyramid_step, config.large)
     maps = ensemble.large.shared_maps(pyramid.paint(picture)[None])
-    outputs = maps.reshape(-1, maps.shape[-1])[pyramid.cells]
+    outputs = maps.reshape(-1, maps.shape[-1])[pyramid.cells].astype(np.float64)
     boxes, product = large.regress(outputs, pyramid.boxes), large.rectify(outputs)
     boxes, product = ensemble.on_fine_grid(Windows(boxes, product))
     for network in (ensemble.medium, ensemble.small):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from eartrack.results import Box, Ear, FrameResult
 
 _GRID = (64, 96)
-_MEMORY_S = 0.08
+_MEMORY_S = 0.12
 _FORGET_S = 0.6
 
 
