@@ -43,7 +43,6 @@ class MaskSampler:
     ) -> None:
         self.corpus = corpus
         self._config = config
-        self._ears: list[_MaskedEar] = []
         self._by_photo: list[list[_MaskedEar]] = [[] for _ in photos]
         for index, (photo, picture) in enumerate(zip(photos, corpus.pictures, strict=True)):
             whole, found = read_mask(photo, (picture.height, picture.width)), detect(picture)
