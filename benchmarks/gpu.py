@@ -14,6 +14,8 @@ from eartrack.jobs.demo import demo_clip
 from eartrack.results import Ear, Image
 from eartrack.settings import Settings
 from eartrack.sources.video import Video
+from eartrack.training.dataset import Label
+from eartrack.training.metrics import Tally
 
 SIZE = (1920, 1080)
 
@@ -38,12 +40,10 @@ def main() -> None:
     cpu_s, reference = results["cpu", 1]
     rows = []
     for (device, batch), (seconds, found) in results.items():
-        matched = sum(
-            any(ear.side is twin.side and ear.box.iou(twin.box) > 0.8 for twin in twins)
-            for ears, twins in zip(found, reference, strict=True)
-            for ear in ears
-        )
-        agreement = 2 * matched / sum(map(len, found + reference))
+        tally = Tally(min_iou=0.8)
+        for ears, twins in zip(found, reference, strict=True):
+            tally.add(ears, [Label(twin.box, twin.side) for twin in twins])
+        agreement = tally.f1 * tally.side_accuracy
         rows.append(
             (device, batch, round(len(images) / seconds), f"{cpu_s / seconds:.1f}×", agreement)
         )

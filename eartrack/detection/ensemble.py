@@ -20,6 +20,7 @@ from eartrack.results import Floats, Image
 _BATCH = 256
 _FOLLOWING_ZOOMS = np.array([[(1, 1, zoom, zoom)] for zoom in (0.8, 1.1)])
 SURE = 0.8
+"""From this score, an ear is followed without L, and a scan need not confirm it."""
 _MOST_THREADS = 4
 
 
@@ -31,9 +32,9 @@ class Stage(NamedTuple):
 
     @classmethod
     def on(cls, device: torch.device, network: EarNetwork, threads: int = 1) -> "Stage":
-        folded = network.folded().to(device)
         if device.type == "cpu" and is_quantisable(network):
-            return cls(folded, exported(network, threads))
+            return cls(network, exported(network, threads))
+        folded = network.folded().to(device)
         return cls(folded, folded.shared_maps)
 
 

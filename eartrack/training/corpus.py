@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from eartrack.detection.octaves import OUTSIDE, Octaves
+from eartrack.detection.octaves import OUTSIDE, Axes, Octaves
 from eartrack.errors import DatasetError
 from eartrack.results import Image
 from eartrack.sources.stills import read_image
@@ -32,7 +32,7 @@ class Spot(NamedTuple):
     stretch: float = 1.0
     """How much wider than tall a step across the view is; negative for a mirrored view."""
 
-    def axes(self, ear_px: float) -> tuple[float, float, float, float]:
+    def axes(self, ear_px: float) -> Axes:
         """The matrix from steps in a view where `size` spans `ear_px` to steps on the photo."""
         down = self.size / ear_px
         across = down * self.stretch

@@ -9,7 +9,7 @@ _WEIGHT_DECAY = 0.05
 
 
 class Optimiser:
-    """AdamW, but Muon for the given kernels: it teaches small networks about twice as fast."""
+    """AdamW, but Muon for the given kernels: in as many steps, it reaches a lower loss."""
 
     def __init__(self, network: nn.Module, kernels: Sequence[Tensor] = ()) -> None:
         self._network = network
