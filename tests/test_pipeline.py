@@ -1,6 +1,7 @@
 import itertools
 import threading
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -44,6 +45,21 @@ def test_an_ear_found_between_scans_is_followed_back_to_when_it_appeared(
         picture[85:165] = 128
     results = list(eartrack.track(encode(tmp_path / "late.mp4", covered)))
     assert [len(result.ears) for result in results] == [0] * appears + [2] * (60 - appears)
+
+
+def test_following_back_looks_only_in_frames_that_lack_the_ear(pictures, monkeypatch):
+    detector, looked_for = load_detector(Settings()), []
+    follow = detector.follow
+
+    def faintly(picture, near, settings):
+        looked_for.extend(near)
+        return [replace(ear, score=0.2) for ear in follow(picture, near, settings)]
+
+    monkeypatch.setattr(detector, "follow", faintly)
+    scanner, scanned = Scanner(detector, live=False), []
+    for index, picture in enumerate(pictures[:31]):
+        scanned += scanner.update(Frame(index, index / RATE, picture), Settings())
+    assert [len(each.ears) for each in scanned] == [2] * 31 and len(looked_for) == 2 * 30
 
 
 def test_an_ear_that_jumps_is_found_in_the_same_frame(pictures):

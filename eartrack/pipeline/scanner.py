@@ -66,9 +66,8 @@ class Scanner:
 
     def _scan_batch(self, settings: Settings) -> list[Scanned]:
         batch, self._batch = self._batch, []
-        scans = (
-            self._detector.detect_all([each.picture for each in batch], settings) if batch else []
-        )
+        pictures = [scanned.picture for scanned in batch]
+        scans = self._detector.detect_all(pictures, self._lenient(settings)) if batch else []
         finished = []
         for scanned, found in zip(batch, scans, strict=True):
             scanned.found = found
@@ -121,11 +120,17 @@ class Scanner:
         new = [ear for ear in found if _is_apart(ear, clear)]
         self._known += [(ear, newest.frame.time_s) for ear in new if ear.strength < threshold]
         newest.ears = without_rivals(newest.ears + [e for e in rivals if e.strength >= threshold])
-        for earlier in reversed(held[:-1]):
-            traced = self._follow(earlier, new, settings)
-            earlier.ears += [ear for ear in traced if _is_apart(ear, earlier.ears)]
-            new = traced + [ear for ear in new if _is_apart(ear, traced)]
+        self._follow_back(held[:-1], new, settings)
         return held
+
+    def _follow_back(self, frames: list[Scanned], ears: list[Ear], settings: Settings) -> None:
+        """Add these ears to the earlier frames that lack them."""
+        for scanned in reversed(frames):
+            lacking = [ear for ear in ears if _is_apart(ear, scanned.ears)]
+            traced = self._follow(scanned, lacking, settings)
+            scanned.ears += [ear for ear in traced if _is_apart(ear, scanned.ears)]
+            seen = traced + [ear for ear in scanned.ears if not _is_apart(ear, ears)]
+            ears = without_rivals(seen) + [ear for ear in lacking if _is_apart(ear, traced)]
 
     def _lenient(self, settings: Settings) -> Settings:
         return replace(settings, threshold=_HINT * self._detector.threshold(settings))
