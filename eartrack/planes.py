@@ -25,4 +25,4 @@ class Planes(NamedTuple):
         """From equally shaped views of each plane, or batches of them, to BGR."""
         shape = views[0].shape
         merged = cv2.merge([view.reshape(-1, shape[-1]) for view in views])
-        return np.asarray(cv2.transform(merged, self.to_bgr, merged), np.uint8).reshape(*shape, 3)
+        return np.asarray(cv2.transform(merged, self.to_bgr), np.uint8).reshape(*shape, 3)

@@ -19,6 +19,10 @@ import onnxruntime
 _OPSETS = {"": 17, "com.microsoft": 1}
 _IR_VERSION = 8
 
+# glibc gives a scan's buffers back to the system, which is slow to supply them again for the
+# next one, unless it has once freed a larger block.
+np.empty(30_000_000, np.uint8)
+
 
 def exported(network: EarNetwork, threads: int = 1) -> Callable[[Image], NDArray[np.float32]]:
     """`network.shared_maps`, to within rounding, for a network that can be quantised."""
