@@ -18,8 +18,8 @@ from benchmarks.common import (
     clips_in,
     parser_for,
     print_table,
-    reference_of,
     score_clip,
+    track,
 )
 from benchmarks.degradations import DEGRADATIONS, Labelled
 from benchmarks.peers import Haar, Yolo
@@ -128,25 +128,23 @@ def robustness(options: Namespace) -> None:
 
 
 def clips(options: Namespace) -> None:
+    pooled, exhaustive = Tally(REFERENCE_IOU), Tally(REFERENCE_IOU)
+
     def rows() -> Iterator[list[object]]:
-        for clip in clips_in(options.material / "video/ears") + clips_in(
-            options.material / "video/empty"
-        ):
-            found = [result.ears for result in eartrack.track(clip)]
-            tally, numbers = (
-                score_clip(clip, found),
-                {ear.track_id for ears in found for ear in ears},
-            )
-            scores = (tally.recall, tally.precision, tally.side_accuracy) if tally else ("",) * 3
-            yield [clip.stem, f"{sum(map(bool, found))} of {len(found)}", len(numbers), *scores]
+        for folder in ("video/ears", "video/empty"):
+            for clip in clips_in(options.material / folder):
+                found = track(clip)
+                numbers = {ear.track_id for ears in found for ear in ears}
+                row = [clip.stem, f"{sum(map(bool, found))} of {len(found)}", len(numbers)]
+                if tally := score_clip(clip, found):
+                    score_clip(clip, found, pooled)
+                    score_clip(clip, track(clip, exhaustive=True), exhaustive)
+                    yield [*row, tally.recall, tally.precision, tally.side_accuracy]
+                else:
+                    yield [*row, "", "", ""]
 
     print_table(("Clip", "Frames with an ear", "Tracks", "Recall", "Precision", "Side"), rows())
-    for exhaustive in (False, True):
-        pooled, settings = Tally(REFERENCE_IOU), eartrack.Settings(exhaustive=exhaustive)
-        for clip in clips_in(options.material / "video/ears"):
-            if reference_of(clip).is_file():
-                score_clip(clip, [result.ears for result in eartrack.track(clip, settings)], pooled)
-        print(f"\nPooled F1{', exhaustive' * exhaustive}: {pooled.f1:.3f}")
+    print(f"\nPooled F1: {pooled.f1:.3f}; exhaustive: {exhaustive.f1:.3f}")
 
 
 def masks(options: Namespace) -> None:

@@ -1,19 +1,15 @@
 """Time and peak memory of whole commands, on small and large inputs. Run it on an idle machine."""
 
-import itertools
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 
 import psutil
 
-from benchmarks.common import parser_for, print_table
-from eartrack.export.video_writer import VideoWriter
-from eartrack.sources.video import Video
+from benchmarks.common import images_of, parser_for, print_table, write_like
 
 Commands = Iterator[tuple[str, tuple[object, ...]]]
 _EARTRACK = ("-m", "eartrack")
@@ -35,17 +31,7 @@ def run_program(*arguments: object) -> tuple[float, float]:
 
 
 def repeated(clip: Path, times: int, path: Path) -> Path:
-    with (
-        Video(clip) as first,
-        closing(VideoWriter(path, first.width, first.height, first.rate)) as writer,
-    ):
-        count = itertools.count()
-        for _ in range(times):
-            with Video(clip) as video:
-                for frame in video.frames():
-                    writer.write(frame.image, next(count) / video.rate)
-        writer.finish()
-    return path
+    return write_like(clip, images_of(clip, times), path)
 
 
 def starting(material: Path, folder: Path) -> Commands:

@@ -3,10 +3,15 @@
 import csv
 from argparse import ArgumentParser
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import chain
 from pathlib import Path
 
-from eartrack.results import Box, Ear, Side
+import eartrack
+from eartrack.export.video_writer import VideoWriter
+from eartrack.results import Box, Ear, Image, Side
+from eartrack.sources.video import Video
 from eartrack.training.dataset import Label
 from eartrack.training.metrics import Tally
 
@@ -36,15 +41,32 @@ def clips_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if path.suffix != ".csv")
 
 
-def reference_of(clip: Path) -> Path:
-    return clip.with_suffix(".reference.csv")
+def images_of(clip: Path, times: int = 1) -> Iterator[Image]:
+    for _ in range(times):
+        with Video(clip) as video:
+            yield from (frame.image for frame in video.frames())
+
+
+def write_like(clip: Path, images: Iterator[Image], path: Path) -> Path:
+    """A new video at the clip's frame rate."""
+    first = next(images)
+    height, width, _ = first.shape
+    with Video(clip) as video, closing(VideoWriter(path, width, height, video.rate)) as writer:
+        for index, image in enumerate(chain([first], images)):
+            writer.write(image, index / video.rate)
+        writer.finish()
+    return path
+
+
+def track(clip: Path, **settings: bool) -> list[tuple[Ear, ...]]:
+    return [result.ears for result in eartrack.track(clip, eartrack.Settings(**settings))]
 
 
 def score_clip(
     clip: Path, ears_by_frame: Sequence[Sequence[Ear]], tally: Tally | None = None
 ) -> Tally | None:
     """Against the model-labelled boxes beside the clip, if it has any."""
-    reference = reference_of(clip)
+    reference = clip.with_suffix(".reference.csv")
     if not reference.is_file():
         return None
     labels = defaultdict(list)

@@ -7,7 +7,6 @@ import threading
 import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -16,9 +15,16 @@ import cv2
 import numpy as np
 
 import eartrack
-from benchmarks.common import clips_in, parser_for, print_table, score_clip
+from benchmarks.common import (
+    clips_in,
+    images_of,
+    parser_for,
+    print_table,
+    score_clip,
+    track,
+    write_like,
+)
 from benchmarks.peers import Haar, Yolo
-from eartrack.export.video_writer import VideoWriter
 from eartrack.pipeline.handoff import Handoff
 from eartrack.results import Ear, Image
 from eartrack.sources.stills import read_image
@@ -61,10 +67,6 @@ def decode(clip: Path) -> list[list[Ear]]:
         return [[] for _ in video.timed()]
 
 
-def track(clip: Path, **settings: bool) -> list[tuple[Ear, ...]]:
-    return [result.ears for result in eartrack.track(clip, eartrack.Settings(**settings))]
-
-
 def fastest_peer(path: Path, trial: Callable[[Detect], object]) -> Yolo:
     """With all cores, or with one left for decoding, whichever suits it."""
     counts = {os.cpu_count() or 1, max((os.cpu_count() or 1) - 1, 1)}
@@ -89,11 +91,9 @@ def clips_to_time(material: Path) -> Iterator[Path]:
 
 def in_1080p(clip: Path, tiles: int, path: Path) -> Path:
     """The clip's first 300 frames, repeated this many times across and down."""
-    with Video(clip) as video, closing(VideoWriter(path, *_1080P, video.rate)) as writer:
-        for frame in itertools.islice(video.frames(), 300):
-            writer.write(cv2.resize(np.tile(frame.image, (tiles, tiles, 1)), _1080P), frame.time_s)
-        writer.finish()
-    return path
+    images = itertools.islice(images_of(clip), 300)
+    tiled = (cv2.resize(np.tile(image, (tiles, tiles, 1)), _1080P) for image in images)
+    return write_like(clip, tiled, path)
 
 
 def video(options: Namespace) -> None:
