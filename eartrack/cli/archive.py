@@ -23,6 +23,7 @@ from eartrack.jobs.archive import Ending, Job, run_jobs
 from eartrack.settings import Settings
 from eartrack.sources.base import Span
 from eartrack.sources.files import VIDEO_SUFFIXES, gather
+from eartrack.wording import counted
 
 
 def run_archive(options: Namespace, settings: Settings, span: Span) -> Exit:
@@ -44,7 +45,7 @@ def run_archive(options: Namespace, settings: Settings, span: Span) -> Exit:
             }
             outputs = Outputs(**paths, sharpest=options.sharpest, trails=options.trails)  # type: ignore[arg-type]
             jobs.append(Job(place(video), outputs, settings, span, options.overwrite))
-    say(f"Tracking {len(jobs)} videos; {smallest_ear(settings)}")
+    say(f"Tracking {counted(len(jobs), 'video')}; {smallest_ear(settings)}")
 
     endings: Counter[Ending] = Counter()
     workers = min(options.jobs or max((os.cpu_count() or 1) // 2, 1), max(len(jobs), 1))

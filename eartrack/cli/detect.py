@@ -17,6 +17,7 @@ from eartrack.jobs.facts import analysed_with
 from eartrack.pipeline.stills import detect_files
 from eartrack.results import FrameResult
 from eartrack.sources.files import PICTURE_SUFFIXES, gather
+from eartrack.wording import counted
 
 
 def run(options: Namespace) -> Exit:
@@ -55,7 +56,8 @@ def run(options: Namespace) -> Exit:
         if sizes:
             exports.finish()
             smallest = " to ".join(f"{size:g}" for size in sorted({min(sizes), max(sizes)}))
-            say(f"{ears} ears in {len(sizes)} pictures, on {device}; smallest ear {smallest} px")
+            total = f"{counted(ears, 'ear')} in {counted(len(sizes), 'picture')}"
+            say(f"{total}, on {device}; smallest ear {smallest} px")
     return Exit.OK if len(sizes) == len(pictures) else Exit.FAILED
 
 

@@ -12,6 +12,7 @@ from eartrack.training.dataset import Photo
 from eartrack.training.evaluation import Evaluation
 from eartrack.training.formats import read_photos
 from eartrack.training.report import report
+from eartrack.wording import counted
 
 
 def run(options: Namespace) -> None:
@@ -32,7 +33,8 @@ def run(options: Namespace) -> None:
 
 def evaluate(photos: list[Photo], settings: Settings) -> Evaluation:
     evaluation = Evaluation(settings)
-    say(f"{len(photos)} photos, threshold {evaluation.threshold:g}; {smallest_ear(settings)}")
+    size = counted(len(photos), "photo")
+    say(f"{size}, threshold {evaluation.threshold:g}; {smallest_ear(settings)}")
     deque(progress(evaluation.run(photos), "Evaluating", "photo", len(photos)), 0)
     print(evaluation.describe())
     return evaluation

@@ -17,6 +17,7 @@ from eartrack.training.formats import read_photos
 from eartrack.training.recipes import FINE_TUNING, SCHEDULES, prepare
 from eartrack.training.trainer import Plan
 from eartrack.weights import locate
+from eartrack.wording import counted
 
 
 def run(options: Namespace) -> None:
@@ -37,7 +38,7 @@ def run(options: Namespace) -> None:
         raise DatasetError("--favour must name folders that are among those trained on")
     held_out = [photo for photo in photos if photo.is_held_out(options.validation)]
     training = [photo for photo in photos if not photo.is_held_out(options.validation)]
-    say(f"Training on {len(training)} photos, on {device}; {len(held_out)} are held out")
+    say(f"Training on {counted(len(training), 'photo')}, on {device}; {len(held_out)} held out")
     plan = _plan(options)
     trainer = prepare(
         plan, training, device, favoured, partial(progress, title="Reading", unit="photo")

@@ -25,6 +25,7 @@ from eartrack.results import FrameResult
 from eartrack.review.review import Review
 from eartrack.review.tracks import Results
 from eartrack.sources.base import WHOLE
+from eartrack.wording import counted
 
 
 class ReplayPage(QWidget):
@@ -175,7 +176,7 @@ class ReplayPage(QWidget):
 
     def _status(self, review: Review) -> str:
         facts, results = review.facts, review.results
-        parts = [f"{facts.width}×{facts.height}", f"{len(results.tracks)} tracks"]
+        parts = [f"{facts.width}×{facts.height}", counted(len(results.tracks), "track")]
         if facts.settings:
             parts.append(f"smallest ear {facts.settings.min_ear:g} px")
         if len(results.frames) < review.frame_count and not self.analysis.running:

@@ -11,6 +11,7 @@ from eartrack.results import Ear
 from eartrack.settings import Settings
 from eartrack.training.dataset import Photo, read_mask
 from eartrack.training.metrics import PixelTally, Tally
+from eartrack.wording import counted
 
 
 class Evaluation:
@@ -45,9 +46,10 @@ class Evaluation:
     def describe(self) -> str:
         boxes = self.boxes
         sides = f"{boxes.sides_right} of {boxes.sides_known}"
+        wrong = counted(boxes.false_alarms, "false alarm")
         lines = [
             f"box F1           {boxes.f1:.4f}",
-            f"precision        {boxes.precision:.4f}  ({boxes.false_alarms} false alarms)",
+            f"precision        {boxes.precision:.4f}  ({wrong})",
             f"recall           {boxes.recall:.4f}  ({boxes.found} found, {boxes.missed} missed)",
             f"side accuracy    {boxes.side_accuracy:.4f}  ({sides})",
         ]
