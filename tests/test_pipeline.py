@@ -62,6 +62,19 @@ def test_following_back_looks_only_in_frames_that_lack_the_ear(pictures, monkeyp
     assert [len(each.ears) for each in scanned] == [2] * 31 and len(looked_for) == 2 * 30
 
 
+@pytest.mark.parametrize("live", [False, True])
+@pytest.mark.parametrize("exhaustive", [False, True])
+def test_spots_under_the_threshold_are_followed_only_if_frames_go_unscanned(
+    exhaustive, live, pictures
+):
+    scanner, scanned = Scanner(load_detector(Settings()), live=live), []
+    settings = Settings(threshold=1, exhaustive=exhaustive)
+    for index, picture in enumerate(pictures[:3]):
+        scanned += scanner.update(Frame(index, index / RATE, picture), settings)
+    last = (scanned + scanner.finish(settings))[-1]
+    assert len(last.ears) == (0 if exhaustive else 2)
+
+
 def test_an_ear_that_jumps_is_found_in_the_same_frame(pictures):
     jumping = [
         np.roll(picture, 45 * (index % 10 in (4, 5)), axis=1)

@@ -133,6 +133,8 @@ class Scanner:
             ears = without_rivals(seen) + [ear for ear in lacking if _is_apart(ear, traced)]
 
     def _lenient(self, settings: Settings) -> Settings:
+        if settings.exhaustive:
+            return settings  # No frame goes unscanned, so hints would only help look-alikes.
         return replace(settings, threshold=_HINT * self._detector.threshold(settings))
 
     def _follow(self, scanned: Scanned, near: list[Ear], settings: Settings) -> list[Ear]:
