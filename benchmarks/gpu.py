@@ -5,7 +5,7 @@ from argparse import ArgumentParser
 import cv2
 import torch
 
-from benchmarks.common import print_table
+from benchmarks.common import images_of, print_table
 from benchmarks.speed import timed
 from eartrack.detection.detector import load_detector
 from eartrack.detection.octaves import Octaves
@@ -13,7 +13,6 @@ from eartrack.devices import available_devices
 from eartrack.jobs.demo import demo_clip
 from eartrack.results import Ear, Image
 from eartrack.settings import Settings
-from eartrack.sources.video import Video
 from eartrack.training.dataset import Label
 from eartrack.training.metrics import Tally
 
@@ -30,8 +29,8 @@ def scan_all(images: list[Image], device: str, batch: int) -> list[list[Ear]]:
 
 
 def main() -> None:
-    with demo_clip() as clip, Video(clip) as video:
-        images = [cv2.resize(frame.image, SIZE) for frame in video.frames()]
+    with demo_clip() as clip:
+        images = [cv2.resize(image, SIZE) for image in images_of(clip)]
     runs = [("cpu", 1)]
     if "cuda" in available_devices():
         print(torch.cuda.get_device_name())

@@ -14,14 +14,13 @@ from PySide6.QtCore import QEventLoop, QSettings
 from PySide6.QtWidgets import QApplication
 
 from benchmarks.clip_camera import ClipCamera
-from benchmarks.common import clips_in, parser_for, print_table
+from benchmarks.common import clips_in, images_of, parser_for, print_table
 from eartrack.gui.app import make_window
 from eartrack.gui.window import MainWindow
 from eartrack.results import Box, Ear, FrameResult, Side
 from eartrack.review import corrections
 from eartrack.review.review import Review
 from eartrack.sources.camera import CameraMode
-from eartrack.sources.video import Video
 
 _HOUR = 30 * 3600
 
@@ -36,8 +35,7 @@ def milliseconds(seconds: list[float]) -> list[str]:
 
 
 def latency(window: MainWindow, options: Namespace) -> None:
-    with Video(options.material / "video/ears/father_daughter.mp4") as video:
-        camera = ClipCamera([frame.image for frame in video.frames()], 30)
+    camera = ClipCamera(list(images_of(options.material / "video/ears/father_daughter.mp4")), 30)
     ages: list[float] = []
     window.live.latency_measured.connect(ages.append)
 

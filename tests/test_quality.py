@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 import eartrack
-from benchmarks.common import score_clip
+from benchmarks.common import score_clip, track
 from benchmarks.sequences import accumulate, crossing, identity_scores
 from benchmarks.tracking import analyse
 from eartrack.jobs.demo import portrait
@@ -34,7 +34,7 @@ def test_masks_on_awe(shared, model, floor):
 
 def test_the_webcam_clip(shared):
     clip = shared / "video/ears/webcam_moves.mp4"
-    found = [result.ears for result in eartrack.track(clip)]
+    found = track(clip)
     tally = score_clip(clip, found)
     assert len(found) == 1337 and {ear.track_id for ears in found for ear in ears} == {1, 2}
     assert tally.recall >= 0.9 and tally.precision >= 0.95 and tally.side_accuracy >= 0.98
