@@ -13,6 +13,9 @@ from eartrack.results import Image
 TICKS_PER_S = 90_000
 _LEAST_TICKS = 10
 _SMPTE170M = 6
+_LIVE = {"crf": "20", "preset": "ultrafast", "tune": "zerolatency", "threads": "1"}
+_FILE = {"crf": "22", "preset": "superfast", "bf": "0"}
+"""Looking ahead and B-frames would make smaller files, in twice the time and memory."""
 
 
 class VideoWriter:
@@ -29,9 +32,7 @@ class VideoWriter:
                 "mp4",
                 container_options=fragments if live else {"movflags": "+faststart"},
             )
-        options = {"crf": "20", "g": str(max(round(rate), 1)), "preset": "veryfast"}
-        if live:
-            options |= {"preset": "ultrafast", "tune": "zerolatency", "threads": "1"}
+        options = (_LIVE if live else _FILE) | {"g": str(max(round(rate), 1))}
         nominal = Fraction(rate).limit_denominator(1001)
         self._stream = self.container.add_stream("libx264", nominal, {**options})
         # 4:2:0 needs even sides. Padding, unlike scaling, leaves every coordinate true.
