@@ -14,6 +14,11 @@ def available_devices() -> list[str]:
     return [name for name, found in present.items() if found] + ["cpu"]
 
 
+def prefers_bfloat16(device: torch.device) -> bool:
+    """It halves the time of a processor that has it. Emulating it is many times slower."""
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
 @contextmanager
 def naming_exhaustion() -> Iterator[None]:
     try:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from eartrack.detection.octaves import Octaves, Picture
-from eartrack.devices import choose_device, naming_exhaustion
+from eartrack.devices import choose_device, naming_exhaustion, prefers_bfloat16
 from eartrack.results import Box, Ear, Image, Side
 from eartrack.segmentation.segnet import SegNet
 from eartrack.segmentation.shape import resample, with_mask
@@ -35,7 +35,8 @@ class Segmenter:
     def __init__(self, network: SegNet, device: torch.device) -> None:
         self.config = network.config
         self.model_hash = hashlib.sha256(network.to_bytes()).hexdigest()
-        self._network = fold_batch_norm(network).to(device)
+        precision = torch.bfloat16 if prefers_bfloat16(device) else torch.float32
+        self._network = fold_batch_norm(network).to(device, precision)
         self._device = device
         self._least_odds = float(np.log(self.config.threshold / (1 - self.config.threshold)))
 

@@ -53,7 +53,7 @@ class SegNet(nn.Module):
 
     def forward(self, pictures: Tensor) -> Tensor:
         """Map BGR bytes (batch, height, width, 3) to the log-odds of ear (batch, height, width)."""
-        features = pictures.permute(0, 3, 1, 2).float().sub_(128)
+        features = pictures.permute(0, 3, 1, 2).to(self.head.weight.dtype).sub_(128)
         pooled = []
         for encoder in self.encoders:
             detail = encoder(features)

@@ -8,10 +8,10 @@ from random import Random
 
 import msgspec
 import safetensors
-import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from eartrack.devices import prefers_bfloat16
 from eartrack.errors import ModelError
 from eartrack.training.corpus import Corpus
 from eartrack.training.optimiser import Optimiser
@@ -44,8 +44,7 @@ class Trainer(ABC):
         self._corpus = corpus
         self._device = next(model.parameters()).device
         self._optimisers = optimisers
-        # Where the processor lacks bfloat16, emulating it is many times slower than float32.
-        self._bfloat16 = self._device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        self._bfloat16 = prefers_bfloat16(self._device)
 
     @abstractmethod
     def run_round(self, on_step: Callable[[], object]) -> list[float]:
