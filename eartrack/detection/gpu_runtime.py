@@ -79,7 +79,8 @@ class _Runner:
             self._scan = _recorded(self._eager)
         self._runs += 1
         for image, staged, picture in zip(images, self._staged, self._pictures, strict=True):
-            np.copyto(staged.numpy(), image)
+            # torch shares a large copy among the cores, where NumPy would use one.
+            staged.copy_(torch.from_numpy(np.require(image, requirements=("C", "W"))))
             picture.copy_(staged, non_blocking=True)
         return self._scan()
 
