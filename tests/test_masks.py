@@ -1,5 +1,6 @@
 import itertools
 from pathlib import Path
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -11,11 +12,14 @@ from hypothesis import strategies as st
 import eartrack
 from eartrack import Box, Ear, Settings, Side
 from eartrack.cli.detect import png_names
+from eartrack.detection.octaves import Octaves
 from eartrack.export.pictures import paint_masks
 from eartrack.jobs.demo import portrait
+from eartrack.segmentation import segmenter
 from eartrack.segmentation.segnet import SegNet, SegNetConfig
 from eartrack.segmentation.shape import with_mask
 from eartrack.training.mask_trainer import balanced_loss
+from eartrack.weights import locate
 from tests.media import EARS, HEIGHT, WIDTH, assert_both_ears, encode, rows
 
 MASKS = Settings(masks=True)
@@ -57,6 +61,16 @@ def test_masks_are_off_by_default_and_cover_their_boxes(pictures):
     for ear in ears:
         assert ear.mask.dtype == bool and ear.mask.shape == (ear.box.height, ear.box.width)
         assert 0.45 < ear.mask.mean() < 0.9 and ear.mask_area == ear.mask.sum()
+
+
+def test_bfloat16_gives_the_masks_of_full_precision(pictures, monkeypatch):
+    network, picture = SegNet.load(locate("segnet").path), Octaves(pictures[0])
+    found, masks = [(picture, eartrack.detect(pictures[0]))], []
+    for halved in (False, True):
+        monkeypatch.setattr(segmenter, "prefers_bfloat16", Mock(return_value=halved))
+        (ears,) = segmenter.Segmenter(network, torch.device("cpu")).refine(found, MASKS)
+        masks.append(paint_masks(ears, WIDTH, HEIGHT))
+    assert iou(*masks) > 0.97
 
 
 def test_tilt_is_clockwise_from_upright():
