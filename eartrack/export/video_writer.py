@@ -13,9 +13,8 @@ from eartrack.results import Image
 TICKS_PER_S = 90_000
 _LEAST_TICKS = 10
 _SMPTE170M = 6
-_LIVE = {"crf": "20", "preset": "ultrafast", "tune": "zerolatency", "threads": "1"}
-_FILE = {"crf": "22", "preset": "superfast", "bf": "0"}
-"""Looking ahead and B-frames would make smaller files, in twice the time and memory."""
+_LIVE = {"crf": "20", "preset": "ultrafast", "threads": "1"}
+_FILE = {"crf": "22", "preset": "superfast"}
 
 
 class VideoWriter:
@@ -32,14 +31,18 @@ class VideoWriter:
                 "mp4",
                 container_options=fragments if live else {"movflags": "+faststart"},
             )
-        options = (_LIVE if live else _FILE) | {"g": str(max(round(rate), 1))}
+        # Looking ahead and B-frames would make smaller files, in twice the time and memory.
+        options = (_LIVE if live else _FILE) | {
+            "tune": "zerolatency",
+            "g": str(max(round(rate), 1)),
+        }
         nominal = Fraction(rate).limit_denominator(1001)
         self._stream = self.container.add_stream("libx264", nominal, {**options})
         # 4:2:0 needs even sides. Padding, unlike scaling, leaves every coordinate true.
         self._padding = (height % 2, width % 2)
         codec = self._stream.codec_context
         codec.width, codec.height = width + width % 2, height + height % 2
-        codec.colorspace, codec.thread_type = _SMPTE170M, "AUTO"
+        codec.colorspace, codec.thread_type = _SMPTE170M, "SLICE"
         self._stream.time_base = codec.time_base = Fraction(1, TICKS_PER_S)
         self._frame_ticks = round(TICKS_PER_S / rate)
         self._ticks = -_LEAST_TICKS
