@@ -51,7 +51,7 @@ def timed(work: Callable[[], Result], repeats: int = _REPEATS) -> tuple[float, R
 
 def run_on(clip: Path, detect: Detect, limit: int | None = None) -> list[list[Ear]]:
     """A detector on every frame, decoded in another thread just as eartrack's are."""
-    images = Handoff[Image](8)
+    images = Handoff[Image](16)
     with Video(clip) as video:
         converted = (frame.image for frame in itertools.islice(video.frames(), limit))
         thread = threading.Thread(target=images.feed, args=[converted])

@@ -13,7 +13,8 @@ from eartrack.segmentation.segmenter import load_segmenter
 from eartrack.settings import Settings
 from eartrack.sources.base import Frame, Source
 
-_QUEUED_FRAMES = 8
+_QUEUED_FRAMES = 16
+"""Enough that the decoder need not wait while the worker scans."""
 _QUEUED_RESULTS = 256
 _STOP_WAIT_S = 2.0
 
