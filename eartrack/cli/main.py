@@ -1,5 +1,7 @@
 """The `eartrack` command: runs a subcommand, and turns its errors into a line and an exit code."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -26,6 +28,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_PIXELS))
     signal.signal(signal.SIGTERM, _interrupt)
+    # Or Python, on its way out, would search all of torch for garbage several times over.
+    atexit.register(gc.freeze)
     try:
         return import_quickly(f"eartrack.cli.{options.command}").run(options) or Exit.OK
     except BrokenPipeError:
