@@ -26,6 +26,7 @@ from benchmarks.common import (
 )
 from benchmarks.peers import Haar, Yolo
 from eartrack.pipeline.handoff import Handoff
+from eartrack.pipeline.pipeline import QUEUED_FRAMES
 from eartrack.results import Ear, Image
 from eartrack.sources.stills import read_image
 from eartrack.sources.video import Video
@@ -51,7 +52,7 @@ def timed(work: Callable[[], Result], repeats: int = _REPEATS) -> tuple[float, R
 
 def run_on(clip: Path, detect: Detect, limit: int | None = None) -> list[list[Ear]]:
     """A detector on every frame, decoded in another thread just as eartrack's are."""
-    images = Handoff[Image](16)
+    images = Handoff[Image](QUEUED_FRAMES)
     with Video(clip) as video:
         converted = (frame.image for frame in itertools.islice(video.frames(), limit))
         thread = threading.Thread(target=images.feed, args=[converted])

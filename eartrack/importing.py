@@ -6,7 +6,7 @@ from functools import cache
 from types import ModuleType
 
 
-@cache
+@cache  # Every `eartrack.detect` comes here, and only the first may touch the collector.
 def import_quickly(name: str) -> ModuleType:
     """Looking for garbage among torch's and SciPy's new objects would take a quarter longer."""
     was_collecting = gc.isenabled()

@@ -32,10 +32,8 @@ class VideoWriter:
                 container_options=fragments if live else {"movflags": "+faststart"},
             )
         # Looking ahead and B-frames would make smaller files, in twice the time and memory.
-        options = (_LIVE if live else _FILE) | {
-            "tune": "zerolatency",
-            "g": str(max(round(rate), 1)),
-        }
+        common = {"tune": "zerolatency", "g": str(max(round(rate), 1))}
+        options = common | (_LIVE if live else _FILE)
         nominal = Fraction(rate).limit_denominator(1001)
         self._stream = self.container.add_stream("libx264", nominal, {**options})
         # 4:2:0 needs even sides. Padding, unlike scaling, leaves every coordinate true.

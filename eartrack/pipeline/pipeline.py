@@ -13,7 +13,7 @@ from eartrack.segmentation.segmenter import load_segmenter
 from eartrack.settings import Settings
 from eartrack.sources.base import Frame, Source
 
-_QUEUED_FRAMES = 16
+QUEUED_FRAMES = 16
 """Enough that the decoder need not wait while the worker scans."""
 _QUEUED_RESULTS = 256
 _STOP_WAIT_S = 2.0
@@ -46,7 +46,7 @@ class Pipeline:
             source.close()
             raise
         self._on_capture = on_capture
-        self._frames = Handoff[Frame | FrameResult](_QUEUED_FRAMES, _skip if source.live else None)
+        self._frames = Handoff[Frame | FrameResult](QUEUED_FRAMES, _skip if source.live else None)
         self._results = Handoff[Analysed](1 if source.live else _QUEUED_RESULTS)
         self._threads = [
             # Daemons, so that a driver that never returns can't keep the program from ending.
