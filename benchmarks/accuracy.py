@@ -10,7 +10,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
 
 import eartrack
 from benchmarks.common import (
@@ -167,7 +166,7 @@ def paper(options: Namespace) -> None:
 
     thresholds, rows = (0.1, 0.224, 0.3, 0.5, 0.7, 0.9), []
     for name, model in MODELS.items():
-        ensemble = Ensemble(EarModel.load(locate(model or "detector").path), torch.device("cpu"))
+        ensemble = Ensemble(EarModel.load(locate(model or "detector").path).weights(), "cpu")
         alone = [
             group(ensemble.scan(Octaves(image), 24)[0], ensemble.config.support)
             for image, _ in pictures

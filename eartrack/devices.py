@@ -1,36 +1,36 @@
 """Where the networks run."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import ctypes
+import sys
+from pathlib import Path
 
-import torch
-
-from eartrack.errors import DeviceError, SettingsError
+from eartrack.errors import SettingsError
+from eartrack.importing import importing_quickly
 
 
 def available_devices() -> list[str]:
     """This machine's devices, fastest first."""
+    with importing_quickly():
+        import torch
+
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
     return [name for name, found in present.items() if found] + ["cpu"]
 
 
-def prefers_bfloat16(device: torch.device) -> bool:
-    """It halves the time of a processor that has it. Emulating it is many times slower."""
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-
-
-@contextmanager
-def naming_exhaustion() -> Iterator[None]:
-    try:
-        yield
-    except torch.cuda.OutOfMemoryError as error:
-        raise DeviceError(
-            "the GPU is out of memory; raise --min-ear, or use --device cpu"
-        ) from error
-
-
-def choose_device(name: str) -> torch.device:
+def choose_device(name: str) -> str:
+    # Asking torch means importing it, which takes longer than tracking a short clip.
+    if name == "cpu" or (name == "auto" and not has_gpu_driver()):
+        return "cpu"
     available = available_devices()
     if name != "auto" and name not in available:
         raise SettingsError(f"this machine has no {name} device; use {' or '.join(available)}")
-    return torch.device(available[0] if name == "auto" else name)
+    return available[0] if name == "auto" else name
+
+
+def has_gpu_driver() -> bool:
+    """NVIDIA's, Apple's, or AMD's on Linux."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return sys.platform == "darwin" or Path("/dev/kfd").exists()
+    return True

@@ -1,18 +1,20 @@
-"""Loading the heavy part of the program, which `eartrack --help` and `import eartrack` put off."""
+"""Loading the heavy parts of the program, which are put off until they are needed."""
 
 import gc
 import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from types import ModuleType
 
 
-@cache  # Every `eartrack.detect` comes here, and only the first may touch the collector.
-def import_quickly(name: str) -> ModuleType:
+@contextmanager
+def importing_quickly() -> Iterator[None]:
     """Looking for garbage among torch's and SciPy's new objects would take a quarter longer."""
     was_collecting = gc.isenabled()
     gc.disable()
     try:
-        return importlib.import_module(name)
+        yield
     finally:
         if not gc.get_freeze_count():
             # This moves them to the oldest generation, or the next collection would visit them all.
@@ -20,3 +22,9 @@ def import_quickly(name: str) -> ModuleType:
             gc.unfreeze()
         if was_collecting:
             gc.enable()
+
+
+@cache  # Every `eartrack.detect` comes here, and only the first may touch the collector.
+def import_quickly(name: str) -> ModuleType:
+    with importing_quickly():
+        return importlib.import_module(name)

@@ -1,17 +1,15 @@
 """Model files: safetensors, with the configuration stored beside the weights."""
 
-import copy
-from collections.abc import Callable, Mapping
+import hashlib
+from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
-import safetensors
-import safetensors.torch
-import torch
-from torch import Tensor, nn
-from torch.nn.utils.fusion import fuse_conv_bn_eval
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
 
 from eartrack.errors import ModelError
 
@@ -20,7 +18,8 @@ SHIPPED = ("detector", "paper", "segnet", "ped-ced")
 _METADATA_KEY = "eartrack"
 
 Config = TypeVar("Config")
-Model = TypeVar("Model", bound=nn.Module)
+Part = TypeVar("Part")
+Arrays = dict[str, NDArray[Any]]
 
 
 class ModelFile(NamedTuple):
@@ -43,40 +42,43 @@ def locate(model: Path | str) -> ModelFile:
     return ModelFile(path.absolute(), path.stat().st_mtime_ns)
 
 
-def serialise(tensors: Mapping[str, Tensor], metadata: dict[str, str]) -> bytes:
-    plain = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
-    return safetensors.torch.save(plain, metadata)
+@dataclass(frozen=True)
+class Weights(Generic[Config]):
+    """A torch model's state, in a form that needs no torch."""
+
+    config: Config
+    arrays: Arrays
+    origin: str = "the model"
+
+    def array(self, name: str, *shape: int) -> NDArray[np.float32]:
+        if name not in self.arrays or self.arrays[name].shape != shape:
+            raise ModelError(f"{self.origin}: damaged; its weights don't fit its layers")
+        return self.arrays[name].astype(np.float32)
+
+    def part(self, name: str, config: Part) -> "Weights[Part]":
+        named = ((*key.partition("."), array) for key, array in self.arrays.items())
+        return Weights(config, {key: a for owner, _, key, a in named if owner == name}, self.origin)
+
+    def to_bytes(self) -> bytes:
+        header = _Header(FORMAT_VERSION, msgspec.Raw(msgspec.json.encode(self.config)))
+        metadata = {_METADATA_KEY: msgspec.json.encode(header).decode()}
+        return safetensors.numpy.save(self.arrays, metadata)
+
+    def digest(self) -> str:
+        return hashlib.sha256(self.to_bytes()).hexdigest()
 
 
-def encode_model(weights: Mapping[str, Tensor], config: msgspec.Struct) -> bytes:
-    header = _Header(FORMAT_VERSION, msgspec.Raw(msgspec.json.encode(config)))
-    return serialise(weights, {_METADATA_KEY: msgspec.json.encode(header).decode()})
-
-
-def load_model(
-    path: Path, kind: type[Config], build: Callable[[Config], Model], noun: str
-) -> Model:
+def read_weights(path: Path, kind: type[Config], noun: str) -> Weights[Config]:
     try:
-        with safetensors.safe_open(path, "pt") as stored:
+        with safetensors.safe_open(path, "numpy") as stored:
             header = msgspec.json.decode((stored.metadata() or {})[_METADATA_KEY], type=_Header)
             if header.format > FORMAT_VERSION:
                 raise ModelError(f"{path}: made by a newer eartrack; upgrade to use it")
-            model = build(msgspec.json.decode(header.config, type=kind))
-            model.load_state_dict({name: stored.get_tensor(name) for name in model.state_dict()})
-    except (safetensors.SafetensorError, msgspec.DecodeError, KeyError, RuntimeError) as error:
+            config = msgspec.json.decode(header.config, type=kind)
+        arrays = safetensors.numpy.load_file(path)
+    # The last is for a type of number that NumPy lacks.
+    except (safetensors.SafetensorError, msgspec.DecodeError, KeyError, AttributeError) as error:
         raise ModelError(f"{path}: damaged, or not an eartrack {noun}") from error
-    if not all(torch.isfinite(weights).all() for weights in model.state_dict().values()):
+    if not all(np.isfinite(array).all() for array in arrays.values()):
         raise ModelError(f"{path}: damaged; some weights are not numbers")
-    return model.eval()
-
-
-def fold_batch_norm(model: Model) -> Model:
-    """A copy for inference, with each batch normalisation folded into the convolution before it."""
-    model = copy.deepcopy(model).eval()
-    for layers in [module for module in model.modules() if isinstance(module, nn.Sequential)]:
-        for position in reversed(range(1, len(layers))):
-            before, layer = layers[position - 1], layers[position]
-            if isinstance(before, nn.Conv2d) and isinstance(layer, nn.BatchNorm2d):
-                layers[position - 1] = fuse_conv_bn_eval(before, layer)
-                del layers[position]
-    return model.requires_grad_(False)
+    return Weights(config, arrays, str(path))

@@ -9,9 +9,11 @@ from PIL import Image
 
 import eartrack
 from eartrack import Box, Settings, Side
+from eartrack.detection.config import ModelConfig
+from eartrack.detection.detector import load_detector
 from eartrack.errors import ModelError, SettingsError
 from eartrack.jobs.demo import portrait
-from eartrack.weights import SHIPPED, locate
+from eartrack.weights import SHIPPED, locate, read_weights
 from tests.media import EARS, WIDTH, assert_both_ears, rows
 
 
@@ -129,6 +131,25 @@ def test_a_damaged_or_foreign_model_is_refused(pictures, tmp_path):
         (path := tmp_path / str(number)).write_bytes(content)
         with pytest.raises(ModelError, match=r"damaged|newer"):
             eartrack.detect(pictures[0], Settings(model=path))
+
+
+@pytest.mark.parametrize("name", ["detector", "paper"])
+@pytest.mark.parametrize(
+    "array", ["large.body.0.weight", "medium.body.3.weight", "small.head.bias"]
+)
+@pytest.mark.parametrize("spoilt", [None, np.zeros(2, np.float32), np.array(np.nan, np.float32)])
+def test_a_model_whose_weights_dont_fit_is_refused(name, array, spoilt, pictures, tmp_path):
+    model = read_weights(locate(name).path, ModelConfig, "detector")
+    del model.arrays[array]
+    if spoilt is not None:
+        model.arrays[array] = spoilt
+    (path := tmp_path / "spoilt").write_bytes(model.to_bytes())
+    with pytest.raises(ModelError, match="spoilt: damaged"):
+        eartrack.detect(pictures[0], Settings(model=path))
+
+
+def test_a_model_keeps_the_hash_that_earlier_results_recorded():
+    assert load_detector(Settings(model="paper")).model_hash.startswith("b507ec520475")
 
 
 def test_the_shipped_models_are_small():

@@ -1,5 +1,7 @@
 """The GPU's code, run on the CPU everywhere, and on a device where there is one."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 import torch
@@ -14,12 +16,11 @@ from eartrack.detection.model import EarModel
 from eartrack.detection.octaves import Octaves
 from eartrack.detection.pyramid import plan_pyramid
 from eartrack.detection.resident import ResidentScan
-from eartrack.devices import available_devices
+from eartrack.devices import available_devices, choose_device
 from eartrack.errors import DeviceError, SettingsError
 from eartrack.weights import locate
 from tests.media import assert_both_ears
 
-CPU = torch.device("cpu")
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a cuda device")
 
 
@@ -53,7 +54,7 @@ def ears_in(windows):
     ],
 )
 def test_a_resident_scan_finds_what_the_cpu_finds(device, precision, model, pictures):
-    scanner = GpuScanner(model, torch.device(device), precision)
+    scanner = GpuScanner(model.weights(), device, precision)
     # On CUDA, the later batches replay a graph.
     for first in range(0, 40, 10) if device == "cuda" else [0]:
         batch = [pictures[first][:239, 35:], pictures[first + 9][:239, :34:-1]]
@@ -80,7 +81,7 @@ def test_resident_windows_have_the_cpus_pixels_inside_and_outside_the_picture(mo
 def test_a_crowd_outgrows_the_fixed_shapes_and_loses_no_ear(model, pictures, monkeypatch):
     monkeypatch.setattr("eartrack.detection.gpu_runtime._FIRST_CAPACITY", 4)
     crowd = np.tile(pictures[0][20:220, 60:260], (2, 2, 1))
-    (windows,) = GpuScanner(model, CPU, torch.float32).scan([crowd], 24)
+    (windows,) = GpuScanner(model.weights(), "cpu", torch.float32).scan([crowd], 24)
     assert len(ears_in(windows)) == 8
 
 
@@ -96,8 +97,8 @@ def test_a_resident_scan_never_reads_a_value_so_a_graph_can_record_it(model):
 @pytest.fixture
 def resident(model, monkeypatch):
     """Has the pipeline scan as it does on CUDA."""
-    detector = Detector(model, CPU)
-    detector._gpu = GpuScanner(model, CPU, torch.float32)
+    detector = Detector(model.weights(), "cpu")
+    detector._gpu = GpuScanner(model.weights(), "cpu", torch.float32)
     monkeypatch.setattr("eartrack.pipeline.pipeline.load_detector", lambda _: detector)
 
 
@@ -123,6 +124,17 @@ def test_a_scan_that_runs_out_of_memory_is_named_and_keeps_the_rows_before(
     with pytest.raises(DeviceError, match="out of memory"):
         results.extend(eartrack.track(clip))
     assert [result.index for result in results] == list(range(16))
+
+
+def test_a_gpu_is_chosen_once_its_driver_loads(monkeypatch):
+    monkeypatch.setattr("ctypes.CDLL", Mock())
+    for is_usable, expected in ((True, {"cuda"}), (False, {"mps", "cpu"})):
+        monkeypatch.setattr(torch.cuda, "is_available", Mock(return_value=is_usable))
+        assert choose_device("auto") in expected and choose_device("cpu") == "cpu"
+
+
+def test_no_gpu_that_torch_can_use_is_passed_over():
+    assert choose_device("auto") == available_devices()[0]
 
 
 @pytest.mark.parametrize("device", ["cuda", "mps"])

@@ -1,7 +1,10 @@
 import subprocess
 import sys
 
+import cv2
 import pytest
+
+from eartrack.devices import has_gpu_driver
 
 CHECK = """
 import gc, weakref, eartrack
@@ -20,3 +23,21 @@ assert before == (gc.isenabled(), gc.get_freeze_count() > 0) and watch() is None
 @pytest.mark.parametrize("prepare", ["", "gc.disable()", "gc.freeze()"])
 def test_importing_leaves_a_programs_garbage_collection_as_it_was(prepare):
     assert subprocess.run([sys.executable, "-c", CHECK.format(prepare=prepare)]).returncode == 0
+
+
+WITHOUT_TORCH = """
+import sys, eartrack
+from eartrack.cli.main import main
+clip, picture, csv, device = sys.argv[1:]
+assert len(eartrack.detect(picture, eartrack.Settings(device=device))) == 2
+for command, source in (("track", clip), ("detect", picture)):
+    assert main([command, source, "--csv", csv, "--overwrite", "--device", device]) == 0
+assert "torch" not in sys.modules
+assert eartrack.detect(picture, eartrack.Settings(masks=True))[0].mask.any()
+"""
+
+
+def test_a_cpu_needs_torch_only_for_masks(clip, pictures, tmp_path):
+    cv2.imwrite(picture := tmp_path / "face.png", pictures[0])
+    arguments = clip, picture, tmp_path / "out.csv", "cpu" if has_gpu_driver() else "auto"
+    assert subprocess.run([sys.executable, "-c", WITHOUT_TORCH, *arguments]).returncode == 0

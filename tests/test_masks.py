@@ -68,7 +68,7 @@ def test_bfloat16_gives_the_masks_of_full_precision(pictures, monkeypatch):
     found, masks = [(picture, eartrack.detect(pictures[0]))], []
     for halved in (False, True):
         monkeypatch.setattr(segmenter, "prefers_bfloat16", Mock(return_value=halved))
-        (ears,) = segmenter.Segmenter(network, torch.device("cpu")).refine(found, MASKS)
+        (ears,) = segmenter.Segmenter(network, "cpu").refine(found, MASKS)
         masks.append(paint_masks(ears, WIDTH, HEIGHT))
     assert iou(*masks) > 0.97
 

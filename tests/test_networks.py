@@ -4,19 +4,23 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eartrack.detection.config import DEFAULT, PAPER
+from eartrack.detection.config import DEFAULT, PAPER, Layer, NetworkConfig
 from eartrack.detection.cpu_runtime import exported
 from eartrack.detection.ensemble import Ensemble, look
 from eartrack.detection.grouping import group, partition
 from eartrack.detection.model import EarModel
 from eartrack.detection.network import EarNetwork
 from eartrack.detection.octaves import Octaves
+from eartrack.detection.outputs import rectify, regress
 from eartrack.detection.pyramid import plan_pyramid
 from eartrack.detection.windows import Windows, thinned
 from eartrack.results import Side
-from eartrack.weights import locate
+from eartrack.torch_models import as_arrays
+from eartrack.weights import Weights, locate
 
-CPU = torch.device("cpu")
+
+def exported_from(network, threads=1):
+    return exported(Weights(network.config, as_arrays(network.state_dict())), threads)
 
 
 @pytest.mark.parametrize("config", [DEFAULT.large, DEFAULT.medium, DEFAULT.small, PAPER.large])
@@ -36,11 +40,22 @@ def test_the_cpu_runtime_equals_torch_to_within_rounding(pictures):
     batch = np.stack([pictures[0], pictures[9] // 3, pictures[20][:, ::-1]])
     for network in EarModel.load(locate("detector").path).networks:
         ours, exact = (
-            maps(batch).reshape(-1, 7) for maps in (exported(network, 2), network.shared_maps)
+            maps(batch).reshape(-1, 7) for maps in (exported_from(network, 2), network.shared_maps)
         )
-        errors = np.abs(network.rectify(ours) - network.rectify(exact))
+        errors = np.abs(rectify(network.config, ours) - rectify(network.config, exact))
         assert errors.max() < 0.2 and errors.mean() < 0.001
         assert np.abs(ours - exact)[:, 3:].mean() < 0.01
+
+
+@given(st.lists(st.builds(Layer, *[st.integers(1, n) for n in (9, 3, 2)]), min_size=1, max_size=3))
+def test_the_cpu_runtime_equals_torch_whatever_the_layers(layers):
+    torch.manual_seed(0)
+    network = EarNetwork(NetworkConfig(tuple(layers), 16, regresses_box=len(layers) > 1))
+    batch = np.random.default_rng(0).integers(0, 256, (2, 40, 40, 3), np.uint8)
+    for _ in range(60):  # Batch normalisation learns each channel's range.
+        network(torch.from_numpy(batch))
+    ours, exact = exported_from(network)(batch), network.eval().shared_maps(batch)
+    assert ours.shape == exact.shape and np.abs(ours - exact).mean() < 0.05
 
 
 def test_a_dead_channel_does_not_upset_the_cpu_runtime(pictures):
@@ -49,7 +64,7 @@ def test_a_dead_channel_does_not_upset_the_cpu_runtime(pictures):
         network.body[4].weight[:2] = 0
         network.body[4].bias[:2] = torch.tensor((-1.0, 1.0))
     batch = pictures[0][None]
-    assert np.abs(exported(network)(batch) - network.shared_maps(batch)).mean() < 0.1
+    assert np.abs(exported_from(network)(batch) - network.shared_maps(batch)).mean() < 0.1
 
 
 def test_the_papers_configuration_is_its_network():
@@ -66,14 +81,15 @@ def test_the_papers_configuration_is_its_network():
 
 @pytest.mark.parametrize("name", ["detector", "paper"])
 def test_the_sparse_ensemble_equals_the_dense_one(name, pictures):
-    ensemble, picture = Ensemble(EarModel.load(locate(name).path), CPU), Octaves(pictures[0])
+    ensemble = Ensemble(EarModel.load(locate(name).path).weights(), "cpu")
+    picture = Octaves(pictures[0])
     sparse = ensemble.confirm(picture, ensemble.scan(picture, 32)[0])
 
-    config, large = ensemble.config, ensemble.large.network
+    config, large = ensemble.config, ensemble.large.config
     pyramid = plan_pyramid(picture.width, picture.height, 32, config.pyramid_step, config.large)
     maps = ensemble.large.shared_maps(pyramid.paint(picture)[None])
     outputs = maps.reshape(-1, maps.shape[-1])[pyramid.cells].astype(np.float64)
-    boxes, product = large.regress(outputs, pyramid.boxes), large.rectify(outputs)
+    boxes, product = regress(large, outputs, pyramid.boxes), rectify(large, outputs)
     boxes, product = ensemble.on_fine_grid(Windows(boxes, product))
     for network in (ensemble.medium, ensemble.small):
         boxes, scores = look(network, picture, boxes)

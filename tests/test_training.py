@@ -9,7 +9,8 @@ import torch
 
 from eartrack.detection.config import DEFAULT
 from eartrack.detection.model import EarModel
-from eartrack.detection.network import LEFT, RIGHT, EarNetwork
+from eartrack.detection.network import EarNetwork
+from eartrack.detection.outputs import LEFT, RIGHT
 from eartrack.errors import DatasetError
 from eartrack.results import Box, Ear, Side
 from eartrack.training.corpus import Corpus
@@ -24,7 +25,6 @@ from eartrack.training.trainer import Plan
 from eartrack.weights import locate
 from tests.media import HEIGHT, WIDTH, true_box
 
-CPU = torch.device("cpu")
 FRAMES = (0, 10, 40)
 
 
@@ -170,20 +170,20 @@ def test_mirroring_a_training_window_swaps_its_side(folder):
 @pytest.mark.parametrize("architecture", ["default", "paper", "segnet", "ped-ced"])
 def test_a_resumed_run_equals_one_that_was_never_stopped(architecture, folder, tmp_path):
     def trainer():
-        return prepare(Plan(architecture, rounds=2, steps=2, seed=5), read_photos([folder]), CPU)
+        return prepare(Plan(architecture, rounds=2, steps=2, seed=5), read_photos([folder]), "cpu")
 
     whole, resumed = trainer(), trainer()
     whole.run_round(lambda: None)
     (tmp_path / "checkpoint").write_bytes(whole.checkpoint())
-    halfway = whole.model.to_bytes()
+    halfway = whole.model.weights().to_bytes()
     resumed.resume(tmp_path / "checkpoint")
     for run in (whole, resumed):
         run.run_round(lambda: None)
-    assert resumed.model.to_bytes() == whole.model.to_bytes() != halfway
+    assert resumed.model.weights().to_bytes() == whole.model.weights().to_bytes() != halfway
 
 
 def test_training_from_nothing_learns(folder):
-    trainer = prepare(Plan("default", rounds=2, steps=25), read_photos([folder]), CPU)
+    trainer = prepare(Plan("default", rounds=2, steps=25), read_photos([folder]), "cpu")
     first, second = (trainer.run_round(lambda: None) for _ in range(2))
     assert all(after < 0.8 * before for before, after in zip(first, second, strict=True))
 

@@ -16,7 +16,7 @@ def say(message: str) -> None:
     tqdm.write(message, file=sys.stderr)
 
 
-def announce(source: SourceFacts, device: object) -> None:
+def announce(source: SourceFacts, device: str) -> None:
     assert source.settings
     say(
         f"{source.name}: {source.width}×{source.height} at {source.rate:.4g} frames/s, "

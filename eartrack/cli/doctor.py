@@ -11,7 +11,7 @@ import torch
 from eartrack.cli.gui import window_problem
 from eartrack.detection.detector import load_detector
 from eartrack.devices import available_devices
-from eartrack.segmentation.segmenter import load_segmenter
+from eartrack.segmentation.loading import load_segmenter
 from eartrack.segmentation.segnet import SEGNETS
 from eartrack.settings import Settings
 from eartrack.sources.camera import list_cameras

@@ -54,13 +54,13 @@ def run(options: Namespace) -> None:
             losses = ", ".join(f"{loss:.3f}" for loss in trainer.run_round(bar.update))
             write_whole(checkpoint, trainer.checkpoint())
             say(f"Round {trainer.rounds_done} of {plan.rounds}: loss {losses}")
-    write_whole(options.out, trainer.model.to_bytes())
+    write_whole(options.out, trainer.model.weights().to_bytes())
     checkpoint.unlink()
     say(f"Wrote {options.out}")
     if held_out and plan.architecture in SEGNETS:
-        evaluate(held_out, Settings(device=device.type, masks=True, mask_model=options.out))
+        evaluate(held_out, Settings(device=device, masks=True, mask_model=options.out))
     elif held_out:
-        evaluate(held_out, Settings(device=device.type, model=options.out))
+        evaluate(held_out, Settings(device=device, model=options.out))
 
 
 def _plan(options: Namespace) -> Plan:

@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 CONTRAST_KERNEL = 7
+MID_GREY = 128
+NORM_EPSILON = 1e-5
 
 Small = Annotated[int, Meta(ge=1, le=16)]
 

@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from eartrack.detection.network import MID_GREY, EarNetwork
+from eartrack.detection.config import MID_GREY, NetworkConfig
+from eartrack.detection.outputs import output_count
 from eartrack.detection.quantisation import quantise
 from eartrack.results import Image
+from eartrack.weights import Weights
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read when it is imported.
 import onnxruntime
@@ -24,8 +26,10 @@ _IR_VERSION = 8
 np.empty(30_000_000, np.uint8)
 
 
-def exported(network: EarNetwork, threads: int = 1) -> Callable[[Image], NDArray[np.float32]]:
-    """`network.shared_maps`, to within rounding, for a network that can be quantised."""
+def exported(
+    network: Weights[NetworkConfig], threads: int = 1
+) -> Callable[[Image], NDArray[np.float32]]:
+    """`EarNetwork.shared_maps`, to within rounding, for a network that can be quantised."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
@@ -41,7 +45,7 @@ def exported(network: EarNetwork, threads: int = 1) -> Callable[[Image], NDArray
     return shared_maps
 
 
-def _as_onnx(network: EarNetwork) -> bytes:
+def _as_onnx(network: Weights[NetworkConfig]) -> bytes:
     nodes: list[NodeProto] = []
     constants: list[TensorProto] = []
 
@@ -65,10 +69,11 @@ def _as_onnx(network: EarNetwork) -> bytes:
             channels_last=1,
             strides=(stride, stride),
         )
-    assert network.head.bias is not None
+    count = output_count(network.config)
+    head = network.array("head.weight", count, len(steps), 1, 1)[..., 0, 0]
     apply("Cast", to=TensorProto.FLOAT)
-    apply("MatMul", (network.head.weight.numpy(force=True)[..., 0, 0] * steps).T.astype(np.float32))
-    apply("Add", network.head.bias.numpy(force=True))
+    apply("MatMul", (head * steps).T.astype(np.float32))
+    apply("Add", network.array("head.bias", count))
     nodes[-1].output[0] = "maps"
 
     pictures = helper.make_tensor_value_info("pictures", TensorProto.UINT8, (None, None, None, 4))

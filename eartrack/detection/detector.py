@@ -1,23 +1,20 @@
 """From a picture to its ears."""
 
-import hashlib
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
-import torch
 
+from eartrack.detection.config import ModelConfig
 from eartrack.detection.ensemble import SURE, Ensemble
-from eartrack.detection.gpu_runtime import GpuScanner
 from eartrack.detection.grouping import group, separately
-from eartrack.detection.model import EarModel
-from eartrack.detection.network import LEFT, RIGHT
 from eartrack.detection.octaves import Octaves, Picture
+from eartrack.detection.outputs import LEFT, RIGHT
 from eartrack.detection.windows import Windows
 from eartrack.devices import choose_device
 from eartrack.results import Box, Ear, Floats, Side
 from eartrack.settings import Settings
-from eartrack.weights import ModelFile, locate
+from eartrack.weights import ModelFile, Weights, locate, read_weights
 
 _BATCH_PIXELS, _MOST_BATCHED = 17_000_000, 8
 _SEARCH_PX, _SEARCH_EAR_PX = 128, 20
@@ -29,14 +26,16 @@ _SIZE_SLACK = 0.7
 class Detector:
     """Holds no state between pictures, so threads may share one."""
 
-    def __init__(self, model: EarModel, device: torch.device) -> None:
+    def __init__(self, model: Weights[ModelConfig], device: str) -> None:
         self.device = device
-        self.model_hash = hashlib.sha256(model.to_bytes()).hexdigest()
+        self.model_hash = model.digest()
         self._gpu = None
-        if device.type == "cuda" and model.config.large.regresses_box:
-            self._gpu = GpuScanner(model, device, torch.float16)
+        if device == "cuda" and model.config.large.regresses_box:
+            from eartrack.detection.gpu_runtime import GpuScanner
+
+            self._gpu = GpuScanner(model, device)
         # Following takes a few small windows, which is too little work to send to a GPU.
-        self._ensemble = Ensemble(model, torch.device("cpu") if self._gpu else device)
+        self._ensemble = Ensemble(model, "cpu" if self._gpu else device)
 
     def batch_size(self, width: int, height: int) -> int:
         """How many pictures of this size are best given to `detect_all` at once."""
@@ -121,4 +120,4 @@ def load_detector(settings: Settings) -> Detector:
 
 @lru_cache(maxsize=4)
 def _load(file: ModelFile, device: str) -> Detector:
-    return Detector(EarModel.load(file.path), choose_device(device))
+    return Detector(read_weights(file.path, ModelConfig, "detector"), choose_device(device))

@@ -5,17 +5,18 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
+from eartrack.detection.config import ModelConfig, NetworkConfig
 from eartrack.detection.cpu_runtime import exported
-from eartrack.detection.model import EarModel
-from eartrack.detection.network import EarNetwork
 from eartrack.detection.octaves import Picture
+from eartrack.detection.outputs import rectify, regress
 from eartrack.detection.pyramid import plan_pyramid
 from eartrack.detection.quantisation import is_quantisable
 from eartrack.detection.windows import NO_WINDOWS, Windows, alike, thinned
+from eartrack.importing import importing_quickly
 from eartrack.results import Floats, Image
+from eartrack.weights import Weights
 
 _BATCH = 256
 _FOLLOWING_ZOOMS = np.array([[(1, 1, zoom, zoom)] for zoom in (0.8, 1.1)])
@@ -27,23 +28,29 @@ _MOST_THREADS = 4
 class Stage(NamedTuple):
     """A network, and the fastest way to get its shared maps on a device."""
 
-    network: EarNetwork
+    config: NetworkConfig
     shared_maps: Callable[[Image], NDArray[np.float32]]
 
     @classmethod
-    def on(cls, device: torch.device, network: EarNetwork, threads: int = 1) -> "Stage":
-        if device.type == "cpu" and is_quantisable(network):
-            return cls(network, exported(network, threads))
-        folded = network.folded().to(device)
-        return cls(folded, folded.shared_maps)
+    def on(cls, device: str, network: Weights[NetworkConfig], threads: int = 1) -> "Stage":
+        if device == "cpu" and is_quantisable(network.config):
+            return cls(network.config, exported(network, threads))
+        with importing_quickly():
+            from eartrack.detection.network import EarNetwork
+            from eartrack.torch_models import built
+
+        return cls(network.config, built(EarNetwork, network).folded().to(device).shared_maps)
 
 
 class Ensemble:
-    def __init__(self, model: EarModel, device: torch.device) -> None:
-        self.config = model.config
-        self.large, self.medium, self.small = (Stage.on(device, net) for net in model.networks)
+    def __init__(self, model: Weights[ModelConfig], device: str) -> None:
+        self.config = config = model.config
+        large = model.part("large", config.large)
+        self.large = Stage.on(device, large)
+        self.medium = Stage.on(device, model.part("medium", config.medium))
+        self.small = Stage.on(device, model.part("small", config.small))
         # Only a whole pyramid is enough work to share among cores.
-        self._scanning = Stage.on(device, model.large, min(os.cpu_count() or 1, _MOST_THREADS))
+        self._scanning = Stage.on(device, large, min(os.cpu_count() or 1, _MOST_THREADS))
 
     def scan(self, picture: Picture, min_ear: float) -> tuple[Windows, Floats]:
         """L's positive windows over the whole pyramid, and their boxes before regression."""
@@ -53,10 +60,10 @@ class Ensemble:
         large, shared_maps = self._scanning
         maps = shared_maps(pyramid.paint(picture)[None])
         outputs = maps.reshape(-1, maps.shape[-1]).take(pyramid.cells, axis=0).astype(np.float64)
-        scores = large.rectify(outputs)
+        scores = rectify(large, outputs)
         hits = np.flatnonzero(scores[:, 0] + scores[:, 1])
         placed = pyramid.boxes[hits]
-        return Windows(large.regress(outputs[hits], placed), scores[hits]), placed
+        return Windows(regress(large, outputs[hits], placed), scores[hits]), placed
 
     def follow(self, picture: Picture, boxes: Floats, scores: Floats) -> Windows:
         """The verdict near boxes where ears had these scores in a neighbouring frame."""
@@ -120,8 +127,8 @@ def look(stage: Stage, picture: Picture, boxes: Floats) -> Windows:
     """One network's verdict on each box."""
     if not len(boxes):
         return NO_WINDOWS
-    network, shared_maps = stage
+    config, shared_maps = stage
     batches = (boxes[start : start + _BATCH] for start in range(0, len(boxes), _BATCH))
-    maps = [shared_maps(picture.windows(batch, network.config))[:, 0, 0] for batch in batches]
+    maps = [shared_maps(picture.windows(batch, config))[:, 0, 0] for batch in batches]
     outputs = np.concatenate(maps, dtype=np.float64)
-    return Windows(network.regress(outputs, boxes), network.rectify(outputs))
+    return Windows(regress(config, outputs, boxes), rectify(config, outputs))

@@ -8,12 +8,14 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from eartrack.detection.config import ModelConfig
 from eartrack.detection.model import EarModel
 from eartrack.detection.pyramid import plan_pyramid
 from eartrack.detection.resident import ResidentScan, Verdicts
 from eartrack.detection.windows import Windows
-from eartrack.devices import naming_exhaustion
 from eartrack.results import Image
+from eartrack.torch_models import built, naming_exhaustion
+from eartrack.weights import Weights
 
 _FIRST_CAPACITY = 128
 _WARMING_SCANS = 2
@@ -30,10 +32,13 @@ class _Shape(NamedTuple):
 class GpuScanner:
     """Keeps buffers for the latest shape of input. Runs on a CPU too, with no graph."""
 
-    def __init__(self, model: EarModel, device: torch.device, precision: torch.dtype) -> None:
+    def __init__(
+        self, model: Weights[ModelConfig], device: str, precision: torch.dtype = torch.float16
+    ) -> None:
         self._config, self._device = model.config, device
+        networks = built(EarModel, model).networks
         with naming_exhaustion():
-            self._networks = [network.folded().to(device, precision) for network in model.networks]
+            self._networks = [network.folded().to(device, precision) for network in networks]
         self._capacity = _FIRST_CAPACITY
         self._runner: _Runner | None = None
         self._lock = threading.Lock()
@@ -63,9 +68,9 @@ class GpuScanner:
 
 
 class _Runner:
-    def __init__(self, shape: _Shape, scan: ResidentScan, device: torch.device) -> None:
+    def __init__(self, shape: _Shape, scan: ResidentScan, device: str) -> None:
         self.shape = shape
-        self._is_cuda = device.type == "cuda"
+        self._is_cuda = device == "cuda"
         self._staged = torch.empty((*shape[:3], 3), dtype=torch.uint8, pin_memory=self._is_cuda)
         self._pictures = torch.empty(self._staged.shape, dtype=torch.uint8, device=device)
         # The scan's own tensors must outlive a graph, which holds only their addresses.

@@ -6,7 +6,8 @@ from torch import nn
 
 from eartrack.detection.config import ModelConfig
 from eartrack.detection.network import EarNetwork
-from eartrack.weights import encode_model, load_model
+from eartrack.torch_models import as_arrays, built
+from eartrack.weights import Weights, read_weights
 
 
 class EarModel(nn.Module):
@@ -23,9 +24,9 @@ class EarModel(nn.Module):
     def networks(self) -> tuple[EarNetwork, EarNetwork, EarNetwork]:
         return self.large, self.medium, self.small
 
-    def to_bytes(self) -> bytes:
-        return encode_model(self.state_dict(), self.config)
+    def weights(self) -> Weights[ModelConfig]:
+        return Weights(self.config, as_arrays(self.state_dict()))
 
     @classmethod
     def load(cls, path: Path) -> "EarModel":
-        return load_model(path, ModelConfig, cls, "detector")
+        return built(cls, read_weights(path, ModelConfig, "detector"))

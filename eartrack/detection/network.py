@@ -8,16 +8,10 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from eartrack.detection.config import CONTRAST_KERNEL, NetworkConfig
-from eartrack.detection.windows import Rows, library_of
-from eartrack.devices import naming_exhaustion
+from eartrack.detection.config import CONTRAST_KERNEL, MID_GREY, NORM_EPSILON, NetworkConfig
+from eartrack.detection.outputs import output_count
 from eartrack.results import Image
-from eartrack.weights import fold_batch_norm
-
-LEFT, RIGHT, BACKGROUND = range(3)
-CLASSES = 3
-BOX_TERMS = 4
-MID_GREY = 128
+from eartrack.torch_models import fold_batch_norm, naming_exhaustion
 
 
 class EarNetwork(nn.Module):
@@ -37,12 +31,15 @@ class EarNetwork(nn.Module):
             layers.append(
                 nn.Conv2d(channels, layer.channels, layer.kernel, layer.stride, bias=not rectified)
             )
-            layers += [nn.BatchNorm2d(layer.channels), nn.ReLU(True)] if rectified else [nn.Tanh()]
+            if rectified:
+                layers += [nn.BatchNorm2d(layer.channels, NORM_EPSILON), nn.ReLU(True)]
+            else:
+                layers.append(nn.Tanh())
             if layer.pool > 1:
                 layers.append(nn.MaxPool2d(layer.pool))
             channels = layer.channels
         self.body = nn.Sequential(*layers)
-        self.head = nn.Conv2d(channels, CLASSES + BOX_TERMS * config.regresses_box, 1)
+        self.head = nn.Conv2d(channels, output_count(config), 1)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, pictures: Tensor) -> Tensor:
@@ -62,30 +59,6 @@ class EarNetwork(nn.Module):
         with naming_exhaustion():
             outputs: Tensor = self(torch.from_numpy(pictures).to(self.head.weight.device))
         return outputs.cpu().numpy()
-
-    def rectify(self, outputs: Rows) -> Rows:
-        """The rectified left and right scores, from 0 to 1, of each row of raw outputs."""
-        library, zero_at = library_of(outputs), self.config.zero_at
-        if self.config.activation == "tanh":
-            scores = library.tanh(outputs[:, :BACKGROUND])
-        else:
-            # Either ear's odds against background; the cap only keeps them finite.
-            odds = library.exp(
-                (outputs[:, :BACKGROUND] - outputs[:, BACKGROUND, None]).clip(-80, 80)
-            )
-            scores = odds / (1 + odds[:, :1] + odds[:, 1:])
-        rectified: Rows = (scores - zero_at).clip(0, 1) / (1 - zero_at)
-        return rectified
-
-    def regress(self, outputs: Rows, boxes: Rows) -> Rows:
-        """Correct the boxes (centre x, centre y, width, height) that windows were placed on."""
-        if not self.config.regresses_box:
-            return boxes
-        library, terms = library_of(outputs), outputs[:, CLASSES:].clip(-3, 1)
-        sizes = library.maximum(boxes[:, 2:3], boxes[:, 3:])
-        centres, sides = boxes[:, :2] + terms[:, :2] * sizes, library.exp(terms[:, 2:]) * sizes
-        corrected: Rows = library.concatenate([centres, sides], axis=1)
-        return corrected
 
     def folded(self) -> Self:
         """A faster copy for inference."""

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from torch import nn
 
-from eartrack.detection.network import EarNetwork
+from eartrack.detection.config import NORM_EPSILON, NetworkConfig
 from eartrack.results import Floats
+from eartrack.weights import Weights
 
 _DEVIATIONS = 10
 """How far above its mean an activation may rise before it is clipped."""
@@ -24,22 +24,27 @@ class IntegerLayer(NamedTuple):
     stride: int
 
 
-def is_quantisable(network: EarNetwork) -> bool:
-    plain = all(isinstance(layer, nn.Conv2d | nn.BatchNorm2d | nn.ReLU) for layer in network.body)
-    return plain and not network.config.grey_contrast
+def is_quantisable(config: NetworkConfig) -> bool:
+    plain = config.activation == "relu" and all(layer.pool == 1 for layer in config.layers)
+    return plain and not config.grey_contrast
 
 
-def quantise(network: EarNetwork) -> tuple[list[IntegerLayer], Floats]:
+def quantise(network: Weights[NetworkConfig]) -> tuple[list[IntegerLayer], Floats]:
     """The body's layers, and what a step of one is worth in each channel of the last."""
     layers, steps = [], np.ones(3)
-    norms = [layer for layer in network.body if isinstance(layer, nn.BatchNorm2d)]
-    convolutions = [layer for layer in network.folded().body if isinstance(layer, nn.Conv2d)]
-    for convolution, norm in zip(convolutions, norms, strict=True):
-        assert convolution.bias is not None
-        weights = convolution.weight.cpu().numpy() * steps[:, None, None]
-        biases = convolution.bias.cpu().numpy()
+    for depth, layer in enumerate(network.config.layers):
+        # `EarNetwork.body` has a convolution, a batch normalisation and a ReLU for each layer.
+        shape = layer.channels, len(steps), layer.kernel, layer.kernel
+        kernels = network.array(f"body.{3 * depth}.weight", *shape)
+        gain, shift, mean, variance = (
+            network.array(f"body.{3 * depth + 1}.{name}", layer.channels)
+            for name in ("weight", "bias", "running_mean", "running_var")
+        )
+        inverse = 1 / np.sqrt(variance + NORM_EPSILON)
+        weights = kernels * (gain * inverse)[:, None, None, None] * steps[:, None, None]
+        biases = shift - mean * inverse * gain
         # Batch normalisation states each channel's mean and deviation, so no pictures are needed.
-        highest = (norm.bias.relu() + _DEVIATIONS * norm.weight.abs()).numpy(force=True)
+        highest = shift.clip(min=0) + _DEVIATIONS * abs(gain)
         steps = highest.astype(np.float64).clip(min=1e-6) / 255
         # The second term keeps the bias of a channel that has all but died within 32 bits.
         units = np.abs(weights).max(axis=(1, 2, 3)) / _LARGEST_WEIGHT + (abs(biases) + steps) / 1e9
@@ -48,7 +53,7 @@ def quantise(network: EarNetwork) -> tuple[list[IntegerLayer], Floats]:
                 _rounded(weights / units[:, None, None, None]),
                 (biases / units).round().astype(np.int32),
                 (units / steps).astype(np.float32),
-                convolution.stride[0],
+                layer.stride,
             )
         )
     return layers, steps

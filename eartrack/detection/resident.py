@@ -6,8 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from eartrack.detection.network import MID_GREY, EarNetwork
+from eartrack.detection.config import MID_GREY
+from eartrack.detection.network import EarNetwork
 from eartrack.detection.octaves import octave_for
+from eartrack.detection.outputs import rectify, regress
 from eartrack.detection.pyramid import Pyramid
 from eartrack.detection.windows import thinned
 
@@ -53,15 +55,16 @@ class ResidentScan:
         large, *others = self._networks
         atlas, canvas = self._paint(pictures)
         outputs = large.on_centred(canvas).flatten(1, 2).index_select(1, self._cells).float()
-        strengths = large.rectify(outputs.flatten(0, 1)).sum(dim=1).view(len(pictures), -1)
+        strengths = rectify(large.config, outputs.flatten(0, 1)).sum(dim=1).view(len(pictures), -1)
         best = strengths.topk(self._capacity, sorted=False).indices
         outputs = outputs.take_along_dim(best[..., None], dim=1).flatten(0, 1)
-        boxes = large.regress(outputs, self._boxes.index_select(0, best.flatten()))
-        scores = large.rectify(outputs).view(*best.shape, -1)
+        boxes = regress(large.config, outputs, self._boxes.index_select(0, best.flatten()))
+        scores = rectify(large.config, outputs).view(*best.shape, -1)
         scores = thinned(boxes.view(*best.shape, -1), scores, self._support).flatten(0, 1)
         for network in others:
             outputs = network.on_centred(self._windows(atlas, boxes, network))[:, 0, 0].float()
-            boxes, scores = network.regress(outputs, boxes), scores * network.rectify(outputs)
+            boxes = regress(network.config, outputs, boxes)
+            scores = scores * rectify(network.config, outputs)
         windows = torch.hstack([boxes, scores]).view(len(pictures), self._capacity, -1)
         return Verdicts(windows, (strengths > 0).sum(dim=1).max())
 

@@ -1,15 +1,17 @@
 """Scored boxes, as they pass from one network to the next."""
 
+import sys
 from types import ModuleType
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from eartrack.results import Floats
 
-Rows = TypeVar("Rows", Floats, Tensor)
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Rows = TypeVar("Rows", Floats, "Tensor")
 
 _SAME_EAR_SHIFT = 0.3
 _SAME_EAR_RATIO = 1.6
@@ -33,9 +35,9 @@ class Windows(NamedTuple):
 NO_WINDOWS = Windows(np.empty((0, 4)), np.empty((0, 2)))
 
 
-def library_of(rows: Floats | Tensor) -> ModuleType:
+def library_of(rows: Rows) -> ModuleType:
     """Scores and boxes are worked out by the same code: in NumPy on a CPU, in torch on a GPU."""
-    return torch if isinstance(rows, Tensor) else np
+    return np if isinstance(rows, np.ndarray) else sys.modules["torch"]
 
 
 def alike(boxes: Rows) -> Rows:

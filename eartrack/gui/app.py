@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication
 
 from eartrack.gui.preferences import Preferences
 from eartrack.gui.window import MainWindow
+from eartrack.importing import import_quickly
 from eartrack.settings import Settings
 from eartrack.sources.opening import parse_address
 
@@ -22,6 +23,8 @@ def make_window(
     sys.setswitchinterval(0.001)
     preferences = Preferences(store)
     preferences.settings = adjust(preferences.settings)
+    # Now, or ticking "Masks" would stop a live picture while torch loads.
+    import_quickly("torch")
     # Going over torch's many objects would make each full collection stall the picture.
     gc.freeze()
     window = MainWindow(preferences)

@@ -136,7 +136,7 @@ class LivePage(QWidget):
             f"latency {latency_ms:.0f} ms",
             f"{self._dropped} dropped",
             f"smallest ear {min_ear:g} px",
-            session.pipeline.detector.device.type.upper(),
+            session.pipeline.detector.device.upper(),
         )
         return "  ·  ".join(parts)
 

@@ -4,7 +4,7 @@ import msgspec
 
 from eartrack.detection.detector import load_detector
 from eartrack.export.provenance import SettingsUsed, SourceFacts
-from eartrack.segmentation.segmenter import load_segmenter
+from eartrack.segmentation.loading import load_segmenter
 from eartrack.settings import Settings
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from eartrack.detection.detector import Detector
 from eartrack.pipeline.scanner import Scanned, Scanner
 from eartrack.results import Box, FrameResult
-from eartrack.segmentation.segmenter import load_segmenter
+from eartrack.segmentation.loading import load_segmenter
 from eartrack.segmentation.shape import MaskSteadier
 from eartrack.settings import Settings
 from eartrack.sources.base import Frame

@@ -9,7 +9,7 @@ from eartrack.errors import DeviceError, SettingsError, SourceError
 from eartrack.pipeline.analysis import Analysis
 from eartrack.pipeline.handoff import Handoff
 from eartrack.results import FrameResult
-from eartrack.segmentation.segmenter import load_segmenter
+from eartrack.segmentation.loading import load_segmenter
 from eartrack.settings import Settings
 from eartrack.sources.base import Frame, Source
 

@@ -11,7 +11,7 @@ from eartrack.detection.detector import load_detector
 from eartrack.detection.octaves import Octaves
 from eartrack.errors import EartrackError, SettingsError, SourceError
 from eartrack.results import Ear, Image
-from eartrack.segmentation.segmenter import load_segmenter
+from eartrack.segmentation.loading import load_segmenter
 from eartrack.segmentation.shape import with_mask
 from eartrack.settings import Settings
 from eartrack.sources.stills import read_image

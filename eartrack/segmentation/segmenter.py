@@ -1,9 +1,7 @@
 """From a SegNet's output to ears with masks."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
 from itertools import islice
 
 import cv2
@@ -13,12 +11,11 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from eartrack.detection.octaves import Octaves, Picture
-from eartrack.devices import choose_device, naming_exhaustion, prefers_bfloat16
 from eartrack.results import Box, Ear, Image, Side
 from eartrack.segmentation.segnet import SegNet
 from eartrack.segmentation.shape import resample, with_mask
 from eartrack.settings import Settings
-from eartrack.weights import ModelFile, fold_batch_norm, locate
+from eartrack.torch_models import fold_batch_norm, naming_exhaustion, prefers_bfloat16
 
 _BATCH = 16
 _LEAST_AGREEMENT = 0.25
@@ -32,9 +29,9 @@ def crop_size(box: Box, crop: float) -> tuple[float, float]:
 
 
 class Segmenter:
-    def __init__(self, network: SegNet, device: torch.device) -> None:
+    def __init__(self, network: SegNet, device: str) -> None:
         self.config = network.config
-        self.model_hash = hashlib.sha256(network.to_bytes()).hexdigest()
+        self.model_hash = network.weights().digest()
         precision = torch.bfloat16 if prefers_bfloat16(device) else torch.float32
         self._network = fold_batch_norm(network).to(device, precision)
         self._device = device
@@ -98,12 +95,3 @@ def _largest_regions(mask: NDArray[np.bool_], count: int) -> list[tuple[Box, NDA
     return [
         (box, regions[box.slices] == region) for box, region in zip(boxes, largest, strict=True)
     ]
-
-
-def load_segmenter(settings: Settings) -> Segmenter:
-    return _load(locate(settings.mask_model or "segnet"), settings.device)
-
-
-@lru_cache(maxsize=4)
-def _load(file: ModelFile, device: str) -> Segmenter:
-    return Segmenter(SegNet.load(file.path), choose_device(device))

@@ -9,7 +9,8 @@ from msgspec import Meta, Struct
 from torch import Tensor, nn
 from torch.nn import functional
 
-from eartrack.weights import encode_model, load_model
+from eartrack.torch_models import as_arrays, built
+from eartrack.weights import Weights, read_weights
 
 _VGG16 = ((1, 2), (2, 2), (4, 3), (8, 3), (8, 3))
 """For each stage: its channels as a multiple of the width, and its number of convolutions."""
@@ -70,14 +71,14 @@ class SegNet(nn.Module):
         classes: Tensor = self.head(features).float()
         return classes[:, 1] - classes[:, 0]
 
-    def to_bytes(self) -> bytes:
+    def weights(self) -> Weights[SegNetConfig]:
         """With the kernels in half precision, which halves the file."""
-        weights = {name: w.half() if w.ndim == 4 else w for name, w in self.state_dict().items()}
-        return encode_model(weights, self.config)
+        state = {name: w.half() if w.ndim == 4 else w for name, w in self.state_dict().items()}
+        return Weights(self.config, as_arrays(state))
 
     @classmethod
     def load(cls, path: Path) -> "SegNet":
-        return load_model(path, SegNetConfig, cls, "SegNet")
+        return built(cls, read_weights(path, SegNetConfig, "SegNet"))
 
 
 def _convolutions(channels: list[int]) -> nn.Sequential:

@@ -73,7 +73,7 @@ class DetectorTrainer(Trainer):
         return total / self.plan.steps
 
     def _mine(self) -> None:
-        ensemble = Ensemble(self.model, self._device)
+        ensemble = Ensemble(self.model.weights(), self._device)
         count = len(self._corpus.pictures)
         # A short round could not use more false alarms than this many photos give.
         wanted = min(count, 2 * self.plan.steps, _MINED_PHOTOS)

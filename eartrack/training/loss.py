@@ -4,7 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from eartrack.detection.network import CLASSES, EarNetwork
+from eartrack.detection.network import EarNetwork
+from eartrack.detection.outputs import CLASSES
 from eartrack.training.sampling import Batch
 
 _BOX_WEIGHT = 3.0

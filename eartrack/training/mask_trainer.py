@@ -30,7 +30,7 @@ class MaskTrainer(Trainer):
         for step in range(self.plan.steps):
             batch = self._sampler.batch(BATCH_SIZE, random)
             pictures, targets = (torch.from_numpy(array).to(self._device) for array in batch)
-            with torch.autocast(self._device.type, torch.bfloat16, enabled=self._bfloat16):
+            with torch.autocast(self._device, torch.bfloat16, enabled=self._bfloat16):
                 odds = self.model(pictures)
             loss = balanced_loss(odds, targets, self._ear_share)
             total += self._descend(0, step, loss + _DICE_WEIGHT * _dice_loss(odds, targets))

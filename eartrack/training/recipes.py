@@ -27,7 +27,7 @@ FINE_TUNING = (3, 300)
 def prepare(
     plan: Plan,
     photos: Sequence[Photo],
-    device: torch.device,
+    device: str,
     favoured: Collection[Path] = (),
     watch: Callable[[Sequence[Photo]], Iterable[Photo]] = iter,
 ) -> DetectorTrainer | MaskTrainer:
@@ -42,7 +42,7 @@ def prepare(
     masked = [photo for photo in photos if photo.mask]
     if not masked:
         raise DatasetError("none of the training photos has a mask")
-    settings = Settings(device=device.type, threshold=0)
+    settings = Settings(device=device, threshold=0)
     detector = load_detector(settings)
     sampler = MaskSampler(
         masked,

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eartrack.detection.config import NetworkConfig
-from eartrack.detection.network import BACKGROUND, BOX_TERMS, CLASSES, LEFT, RIGHT
+from eartrack.detection.outputs import BACKGROUND, BOX_TERMS, CLASSES, LEFT, RIGHT
 from eartrack.results import Floats, Image, Side
 from eartrack.training import augment
 from eartrack.training.corpus import NEAR_RATIO, NEAR_SHIFT, Corpus, Spot

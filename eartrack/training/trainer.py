@@ -7,15 +7,14 @@ from pathlib import Path
 from random import Random
 
 import msgspec
-import safetensors
+import safetensors.numpy
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from eartrack.devices import prefers_bfloat16
 from eartrack.errors import ModelError
+from eartrack.torch_models import as_arrays, prefers_bfloat16
 from eartrack.training.corpus import Corpus
 from eartrack.training.optimiser import Optimiser
-from eartrack.weights import serialise
 
 _PEAK_RATE = 4e-3
 _FINE_TUNING_RATE = 3e-4
@@ -42,7 +41,7 @@ class Trainer(ABC):
         self.rounds_done = 0
         self.batches_per_round = plan.steps * len(optimisers)
         self._corpus = corpus
-        self._device = next(model.parameters()).device
+        self._device = next(model.parameters()).device.type
         self._optimisers = optimisers
         self._bfloat16 = prefers_bfloat16(self._device)
 
@@ -55,7 +54,7 @@ class Trainer(ABC):
         for index, optimiser in enumerate(self._optimisers):
             tensors |= optimiser.moments(f"optimiser.{index}")
         progress = {"run": self._identity(), "rounds_done": str(self.rounds_done)}
-        return serialise(tensors | self._extras(), progress)
+        return safetensors.numpy.save(as_arrays(tensors | self._extras()), progress)
 
     def resume(self, path: Path) -> None:
         """Go on from a checkpoint, to the same result as a run that was never stopped."""
