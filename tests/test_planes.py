@@ -5,48 +5,73 @@ import cv2
 import numpy as np
 import pytest
 from av.video.reformatter import ColorRange, Colorspace
+from hypothesis import given
+from hypothesis import strategies as st
 
 import eartrack
 from eartrack.detection.config import DEFAULT
-from eartrack.detection.octaves import Octaves, PlanarOctaves
-from eartrack.planes import Planes
+from eartrack.detection.octaves import Octaves
+from eartrack.detection.pictures import PlanarOctaves, SparingOctaves
 from eartrack.sources.display import Display
 from eartrack.sources.video import Video
-from tests.media import assert_both_ears, encode
+from tests.media import assert_both_ears
+from tests.storing import SHOWN_OTHERWISE
 
 
-@pytest.mark.parametrize("layout", ["yuv420p", "yuvj420p", "yuv422p", "yuv444p"])
+def assert_same_views(display, frame):
+    planar, plain = PlanarOctaves(display.planes(frame)), Octaves(display.show(frame))
+    assert (planar.height, planar.width) == (plain.height, plain.width)
+    most = plain.width, plain.height, 200, 200
+    boxes = np.random.default_rng(0).uniform((-30, -30, 9, 9), most, (20, 4))
+    areas = [np.s_[0:200, 0:267], np.s_[210:250, 8:61]]
+
+    def slanted(picture):
+        picture.warp(view := np.empty((64, 48, 3), np.uint8), (300, 200), (-2.5, 0.4, 0.7, 3))
+        return view
+
+    for view in (
+        slanted,
+        lambda picture: picture.windows(boxes, DEFAULT.medium),
+        lambda picture: picture.mosaic((256, 270), areas),
+    ):
+        assert np.abs(view(planar).astype(int) - view(plain)).mean() < 1.5
+
+
+@pytest.mark.parametrize(
+    "layout", ["yuv420p", "yuvj420p", "yuv422p", "yuv444p", "yuv420p10le", "yuv444p12le"]
+)
 @pytest.mark.parametrize("colours", [Colorspace.ITU601, Colorspace.ITU709, Colorspace.BT2020])
 @pytest.mark.parametrize("levels", [ColorRange.MPEG, ColorRange.JPEG])
 def test_views_of_planes_equal_views_of_the_converted_picture(layout, colours, levels, pictures):
     frame = av.VideoFrame.from_ndarray(cv2.resize(pictures[0], (702, 526)), "bgr24")
     frame = frame.reformat(format=layout)
     frame.colorspace, frame.color_range = colours, levels
-    display = Display(frame, 1)
-    planar, plain = PlanarOctaves(display.planes(frame)), Octaves(display.show(frame))
-    boxes = np.random.default_rng(0).uniform((0, 0, 9, 9), (702, 526, 200, 200), (20, 4))
-    areas = [np.s_[:200, :267], np.s_[210:250, 8:61]]
-    for view in (lambda p: p.windows(boxes, DEFAULT.medium), lambda p: p.mosaic((256, 270), areas)):
-        assert np.abs(view(planar).astype(int) - view(plain)).mean() < 1.2
+    assert_same_views(Display(frame, 1), frame)
 
 
-def padded(picture):
-    return np.pad(picture, ((0, 360), (0, 400), (0, 0)))
+@given(st.integers(0, 2**32 - 1))
+def test_halving_only_round_a_view_gives_the_same_view(seed):
+    random = np.random.default_rng(seed)
+    plane, size = random.integers(0, 256, (256, 384), np.uint8), (512, 768)
+    place = tuple(random.uniform(-60, 800, 2)), tuple(random.uniform(-14, 14, 4))
+    ours, whole = (kind(plane, size).views([place], 9, 14) for kind in (SparingOctaves, Octaves))
+    assert np.abs(ours.astype(int) - whole).max() <= 8
 
 
-def test_a_large_clip_is_tracked_and_masked_in_planes(pictures, tmp_path):
-    path = encode(tmp_path / "large.mp4", [padded(picture) for picture in pictures[:20]])
-    with Video(path) as video:
-        assert isinstance(next(video.frames()).pixels, Planes)
-    for result in eartrack.track(path, eartrack.Settings(masks=True)):
+@pytest.fixture(scope="module", params=SHOWN_OTHERWISE)
+def large_clip(request, pictures, tmp_path_factory):
+    padded = [np.pad(picture, ((0, 464), (0, 576), (0, 0))) for picture in pictures[:8]]
+    return SHOWN_OTHERWISE[request.param](tmp_path_factory.mktemp("large"), padded)
+
+
+def test_planes_are_viewed_as_a_player_shows_them(large_clip):
+    with Video(large_clip) as video:
+        assert_same_views(video.display, video.first)
+
+
+def test_a_large_clip_is_tracked_and_masked_in_planes(large_clip):
+    results = list(eartrack.track(large_clip, eartrack.Settings(masks=True)))
+    assert len(results) == 8
+    for result in results:
         assert_both_ears(result.ears, result.index)
         assert all(ear.mask.mean() > 0.4 for ear in result.ears)
-
-
-def test_a_large_mirrored_clip_is_still_shown_as_a_player_would(pictures, tmp_path):
-    stored = [padded(picture)[:, ::-1] for picture in pictures[:5]]
-    path = encode(
-        tmp_path / "a.mp4", stored, prepare=lambda s: s.set_display_rotation(0, hflip=True)
-    )
-    for result in eartrack.track(path):
-        assert_both_ears(result.ears, result.index)

@@ -3,7 +3,6 @@ import gc
 import itertools
 import weakref
 from contextlib import closing, suppress
-from fractions import Fraction
 from random import Random
 
 import cv2
@@ -15,30 +14,10 @@ from eartrack import DamagedVideoError, SourceError
 from eartrack.sources.seeking import Seeker, index_frames
 from eartrack.sources.stills import read_image
 from eartrack.sources.video import Video
-from tests.media import HEIGHT, RATE, WIDTH, assert_both_ears, encode, start
+from tests.media import RATE, assert_both_ears, encode, start
+from tests.storing import SHOWN_OTHERWISE
 
 UNEVEN = np.cumsum([0] + [0.02, 0.06, 0.031] * 20).tolist()[:60]
-
-
-def turned(degrees, mirror):
-    def store(folder, pictures):
-        stored = [np.rot90(p[:, ::-1] if mirror else p, -degrees // 90) for p in pictures]
-        return encode(
-            folder / "a.mp4",
-            stored,
-            prepare=lambda s: s.set_display_rotation(degrees, hflip=mirror),
-        )
-
-    return store
-
-
-def narrow_pixels(folder, pictures):
-    def widen(stream):
-        stream.codec_context.sample_aspect_ratio = Fraction(2)
-
-    return encode(
-        folder / "a.mp4", [cv2.resize(p, (WIDTH // 2, HEIGHT)) for p in pictures], prepare=widen
-    )
 
 
 def interlaced(folder, pictures):
@@ -46,18 +25,6 @@ def interlaced(folder, pictures):
     for picture in woven:
         picture[1::2] = np.roll(picture[1::2], 14, axis=1)
     return encode(folder / "a.mkv", woven, options={"x264-params": "tff=1"})
-
-
-def hdr10(folder, pictures):
-    light = ((np.arange(256) / 255) ** 2.2 * 203 / 10_000) ** 0.1593017578125
-    curve = (255 * ((0.8359375 + 18.8515625 * light) / (1 + 18.6875 * light)) ** 78.84375).round()
-    tags = {"x264-params": "transfer=smpte2084:colorprim=bt2020"}
-    return encode(
-        folder / "a.mp4",
-        [curve.astype(np.uint8)[p] for p in pictures],
-        pixels="yuv420p10le",
-        options=tags,
-    )
 
 
 def size_change(folder, pictures):
@@ -78,10 +45,8 @@ def plain(name, **how):
 
 
 STORED = {
-    **{f"turned {d}, mirror {m}": turned(d, m) for d in (0, 90, 180, 270) for m in (False, True)},
-    **{
-        store.__name__: store for store in (narrow_pixels, interlaced, hdr10, size_change, numbered)
-    },
+    **SHOWN_OTHERWISE,
+    **{store.__name__: store for store in (interlaced, size_change, numbered)},
     "variable rate": plain("a.mp4", times=UNEVEN),
     "late start": plain("a.mkv", times=[7 + index / RATE for index in range(60)]),
     "transport stream": plain("a.ts"),

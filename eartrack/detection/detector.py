@@ -8,8 +8,9 @@ import numpy as np
 from eartrack.detection.config import ModelConfig
 from eartrack.detection.ensemble import SURE, Ensemble
 from eartrack.detection.grouping import group, separately
-from eartrack.detection.octaves import Octaves, Picture
+from eartrack.detection.octaves import Octaves
 from eartrack.detection.outputs import LEFT, RIGHT
+from eartrack.detection.pictures import Picture
 from eartrack.detection.windows import Windows
 from eartrack.devices import choose_device
 from eartrack.results import Box, Ear, Floats, Side

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from eartrack.detection.config import ModelConfig, NetworkConfig
 from eartrack.detection.cpu_runtime import exported
-from eartrack.detection.octaves import Picture
 from eartrack.detection.outputs import rectify, regress
+from eartrack.detection.pictures import Picture
 from eartrack.detection.pyramid import plan_pyramid
 from eartrack.detection.quantisation import is_quantisable
 from eartrack.detection.windows import NO_WINDOWS, Windows, alike, thinned

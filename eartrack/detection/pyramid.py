@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eartrack.detection.config import NetworkConfig
-from eartrack.detection.octaves import Area, Picture
+from eartrack.detection.octaves import Area
+from eartrack.detection.pictures import Picture
 from eartrack.errors import SettingsError
 from eartrack.results import Floats, Image
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from eartrack.detection.detector import Detector
 from eartrack.detection.grouping import without_rivals
-from eartrack.detection.octaves import Picture, picture_of
+from eartrack.detection.pictures import Picture, picture_of
 from eartrack.pipeline.scenes import CutFinder
 from eartrack.results import Ear
 from eartrack.settings import Settings
@@ -23,7 +23,7 @@ _MISSED_S = 0.2
 """A faint ear flickers, so its place is still checked for this long."""
 _SLOWEST, _FASTEST = 0.15, 1.5
 """Moves between two frames, in ear sizes, that are neither jitter nor another ear."""
-_MOST_HELD_PIXELS = 30_000_000
+_MOST_HELD_BYTES = 150_000_000
 
 
 @dataclass(slots=True)
@@ -75,7 +75,7 @@ class Scanner:
         return finished
 
     def _advance(self, current: Scanned, settings: Settings) -> list[Scanned]:
-        frame, picture = current.frame, current.picture
+        frame = current.frame
         finished = []
         if current.cut:
             finished, self._known, self._previous = self._release(settings), [], []
@@ -84,7 +84,7 @@ class Scanner:
         self._held.append(current)
 
         period_s = LIVE_SCAN_S if self._live else FILE_SCAN_S
-        is_full = len(self._held) * picture.width * picture.height >= _MOST_HELD_PIXELS
+        is_full = len(self._held) * frame.pixels.nbytes >= _MOST_HELD_BYTES
         if (
             frame.time_s - self._scanned_s >= period_s
             or is_full

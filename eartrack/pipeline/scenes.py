@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from eartrack.planes import Planes
+from eartrack.planes import Plane, Planes
 from eartrack.results import Image
 
 Thumbnail = NDArray[np.float32]
@@ -16,14 +16,15 @@ _CUT_LIKENESS = 0.75
 
 def _thumbnail(pixels: Image | Planes) -> Thumbnail:
     if isinstance(pixels, Planes):
-        return pixels.coloured([_shrunk(plane) for plane in pixels.yuv]).astype(np.float32)
+        stored = pixels.colouring.applied([_shrunk(plane) for plane in pixels.yuv])
+        return pixels.turn.upright(stored).astype(np.float32)
     return _shrunk(pixels).astype(np.float32)
 
 
-def _shrunk(image: Image) -> Image:
+def _shrunk(image: Plane) -> Plane:
     # Each halving averages four samples, and costs less than `INTER_AREA`.
     sampled = cv2.resize(image, (96, 96), interpolation=cv2.INTER_NEAREST)
-    return np.asarray(cv2.resize(cv2.resize(sampled, (48, 48)), (24, 24)), np.uint8)
+    return cv2.resize(cv2.resize(sampled, (48, 48)), (24, 24))
 
 
 class CutFinder:

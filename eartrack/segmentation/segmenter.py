@@ -10,7 +10,8 @@ import torch
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from eartrack.detection.octaves import Octaves, Picture
+from eartrack.detection.octaves import Octaves
+from eartrack.detection.pictures import Picture
 from eartrack.results import Box, Ear, Image, Side
 from eartrack.segmentation.segnet import SegNet
 from eartrack.segmentation.shape import resample, with_mask

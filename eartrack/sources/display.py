@@ -8,10 +8,14 @@ import cv2
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, ColorTrc, VideoReformatter
 
-from eartrack.planes import Planes
+from eartrack.planes import Colouring, Planes, Turn
 from eartrack.results import Floats, Image
 
-_PLANAR_FORMATS = {f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (420, 422, 444)}
+_PLANAR_BITS = {
+    name.format(chroma): bits
+    for name, bits in (("yuv{}p", 8), ("yuvj{}p", 8), ("yuv{}p10le", 10), ("yuv{}p12le", 12))
+    for chroma in (420, 422, 444)
+}
 _LEAST_PLANAR_PIXELS = 300_000
 """A smaller picture is converted whole in less time than its planes are sampled one by one."""
 _LUMA_WEIGHTS: dict[int, tuple[float, float]] = {
@@ -31,35 +35,32 @@ class Display:
         # Read once: a frame whose side data was touched is freed only by the cycle collector.
         matrix = first.side_data.get("DISPLAYMATRIX")
         a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5] if matrix else (1, 0, 0, 0, 1)
-        self._transposed = abs(b) > abs(a)
-        across, down = (c, b) if self._transposed else (a, d)
-        self._flip = {(True, False): 1, (False, True): 0, (True, True): -1}.get(
-            (bool(across < 0), bool(down < 0))
-        )
-        size = (self._square_width(first), first.height)
-        self.width, self.height = size[::-1] if self._transposed else size
+        transposed = bool(abs(b) > abs(a))
+        across, down = (c, b) if transposed else (a, d)
+        self._turn = Turn(transposed, bool(across < 0), bool(down < 0))
+        self._stored_size = size = (self._square_width(first), first.height)
+        self.width, self.height = size[::-1] if transposed else size
 
     def planes(self, frame: av.VideoFrame) -> Planes | None:
-        """The frame left unconverted, if it is large and needs nothing but colouring."""
+        """The frame left unconverted, if it is large and needs no deinterlacing or letterbox."""
+        bits = _PLANAR_BITS.get(frame.format.name)
         if (
-            self._transposed
-            or self._flip is not None
+            not bits
             or frame.interlaced_frame
-            or frame.color_trc == ColorTrc.SMPTE2084
-            or frame.format.name not in _PLANAR_FORMATS
             or frame.planes[0].line_size < 0
-            or (frame.width, frame.height) != (self.width, self.height)
-            or self._square_width(frame) != frame.width
+            or (self._square_width(frame), frame.height) != self._stored_size
             or frame.width * frame.height < _LEAST_PLANAR_PIXELS
         ):
             return None
+        sample = "<u2" if bits > 8 else "u1"
         yuv = [
-            np.asarray(plane).reshape(plane.height, -1)[:, : plane.width] for plane in frame.planes
+            np.asarray(plane).view(sample).reshape(plane.height, -1)[:, : plane.width]
+            for plane in frame.planes
         ]
         is_full_range = frame.color_range == ColorRange.JPEG or "j" in frame.format.name
-        grey = (128 if is_full_range else 126, 128, 128)
-        to_bgr = _colour_matrix(frame.colorspace, is_full_range)
-        return Planes(yuv, to_bgr, grey, partial(self.show, frame))
+        colouring = _colouring(bits, frame.colorspace, is_full_range, _is_hdr10(frame))
+        size = self.height, self.width
+        return Planes(yuv, size, self._turn, colouring, partial(self.show, frame))
 
     def show(self, frame: av.VideoFrame) -> Image:
         with self._converting:
@@ -70,13 +71,9 @@ class Display:
         if frame.interlaced_frame and frame.height > 2:
             # One field alone has no combing, and needs no other frame, so seeking gives the same.
             image[1:-1:2] = cv2.addWeighted(image[:-2:2], 0.5, image[2::2], 0.5, 0)
-        if frame.color_trc == ColorTrc.SMPTE2084:
+        if _is_hdr10(frame):
             cv2.LUT(image, _tone_curve(), image)
-        if self._transposed:
-            image = np.asarray(cv2.transpose(image), np.uint8)
-        if self._flip is not None:
-            image = np.asarray(cv2.flip(image, self._flip), np.uint8)
-        return fit(image, self.width, self.height)
+        return fit(self._turn.upright(image), self.width, self.height)
 
     def _square_width(self, frame: av.VideoFrame) -> int:
         return max(round(frame.width * self._pixel_aspect), 1)
@@ -96,7 +93,18 @@ def fit(image: Image, width: int, height: int) -> Image:
     return fitted
 
 
+def _is_hdr10(frame: av.VideoFrame) -> bool:
+    return frame.color_trc == ColorTrc.SMPTE2084
+
+
 @cache
+def _colouring(bits: int, colorspace: int, is_full_range: bool, is_hdr10: bool) -> Colouring:
+    to_bgr, tones = _colour_matrix(colorspace, is_full_range), _tone_curve() if is_hdr10 else None
+    level = 128 if tones is None else np.abs(tones - 128.0).argmin()
+    grey = np.linalg.solve(to_bgr[:, :3], level - to_bgr[:, 3])
+    return Colouring(bits, to_bgr, tones, tuple(round(value) << bits - 8 for value in grey))
+
+
 def _colour_matrix(colorspace: int, is_full_range: bool) -> Floats:
     blue, red = _LUMA_WEIGHTS.get(colorspace, (0.114, 0.299))
     luma = np.array((blue, 1 - blue - red, red))
