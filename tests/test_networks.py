@@ -101,6 +101,25 @@ def test_the_sparse_ensemble_equals_the_dense_one(name, pictures):
     np.testing.assert_allclose(sparse.boxes, dense.boxes, atol=0.1)
 
 
+@pytest.mark.parametrize("name", ["detector", "paper"])
+def test_dropping_hopeless_spots_early_changes_no_ear(name, pictures):
+    ensemble = Ensemble(EarModel.load(locate(name).path).weights(), "cpu")
+    picture, least = Octaves(pictures[0]), ensemble.config.threshold
+    hits = ensemble.scan(picture, 24)[0]
+    ours, exact = (
+        group(ensemble.best_of(picture, hits, np.empty((0, 4)), bar), ensemble.config.support)
+        for bar in (least, 0)
+    )
+    wanted = [ear.score for ear in exact if ear.score >= least]
+    assert [ear.score for ear in ours if ear.score >= least] == pytest.approx(wanted) != []
+
+
+def test_a_weak_window_goes_on_only_beside_a_strong_one():
+    boxes = np.array([(50, 50, 20, 40), (54, 50, 20, 40), (200, 50, 20, 40)], float)
+    scores = np.array([(0.5, 0), (0.1, 0), (0, 0.1)])
+    assert Windows(boxes, scores).promising(0.3).boxes[:, 0].tolist() == [50, 54]
+
+
 @given(st.integers(1, 900), st.integers(1, 900), st.integers(16, 80))
 def test_the_pyramid_covers_every_place_and_size_without_overlap(width, height, min_ear):
     pyramid = plan_pyramid(width, height, min_ear, DEFAULT.pyramid_step, DEFAULT.large)

@@ -60,7 +60,10 @@ class Detector:
             found = self._gpu.scan([picture.whole() for picture in pictures], min_ear)
         else:
             settled = _boxes_of(ear for ear in known if ear.strength >= SURE)
-            found = [ensemble.best_of(p, ensemble.scan(p, min_ear)[0], settled) for p in pictures]
+            least = self.threshold(settings)
+            found = [
+                ensemble.best_of(p, ensemble.scan(p, min_ear)[0], settled, least) for p in pictures
+            ]
         return [self._grouped(windows, first, settings) for windows in found]
 
     def follow(self, picture: Picture, near: list[Ear], settings: Settings) -> list[Ear]:
@@ -81,7 +84,9 @@ class Detector:
         hits, _ = self._ensemble.scan(Octaves(view), 0.8 * _SEARCH_EAR_PX)
         corner = np.subtract(around.centre, step * _SEARCH_PX / 2)
         placed = Windows(hits.boxes * step + (*corner, 0, 0), hits.scores)
-        windows = self._ensemble.best_of(picture, placed, _boxes_of(known))
+        windows = self._ensemble.best_of(
+            picture, placed, _boxes_of(known), self.threshold(settings)
+        )
         return self._grouped(windows, picture, settings)
 
     def side_at(self, picture: Picture, box: Box, settings: Settings) -> Side:

@@ -81,19 +81,23 @@ class Ensemble:
             verdicts = verdicts.joined(self.confirm(picture, self._locate(picture, sure[faded])))
         return verdicts.positive()
 
-    def best_of(self, picture: Picture, hits: Windows, settled: Floats) -> Windows:
-        """`confirm`, for the hits that bear on a group's score, and are on no `settled` box."""
+    def best_of(self, picture: Picture, hits: Windows, settled: Floats, least: float) -> Windows:
+        """`confirm`, for hits that are on no `settled` box, and bear on a score of `least`."""
         scores = thinned(*hits, self.config.support)
         if len(settled):
             on_settled = alike(np.concatenate([hits.boxes, settled]))[: len(scores), len(scores) :]
             scores = scores * ~on_settled.any(axis=1, keepdims=True)
-        return self.confirm(picture, Windows(hits.boxes, scores).positive())
+        # A score over all of a group's windows would rise if its weak ones were dropped.
+        bar = least if self.config.support else 0
+        return self.confirm(picture, Windows(hits.boxes, scores).positive(), bar)
 
-    def confirm(self, picture: Picture, windows: Windows) -> Windows:
+    def confirm(self, picture: Picture, windows: Windows, least: float = 0) -> Windows:
         """Multiply in M and then S, each centred on the box that the one before it gave."""
         windows = self.on_fine_grid(windows)
         for stage in (self.medium, self.small):
-            windows = multiplied(stage, picture, windows).positive()
+            # Each factor can only lower a score, so a spot that is under the bar stays there.
+            hopeful = windows.promising(least) if least else windows
+            windows = multiplied(stage, picture, hopeful).positive()
         return windows
 
     def on_fine_grid(self, windows: Windows) -> Windows:

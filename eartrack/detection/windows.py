@@ -28,6 +28,11 @@ class Windows(NamedTuple):
         kept = self.scores.any(axis=1)
         return Windows(self.boxes[kept], self.scores[kept])
 
+    def promising(self, least: float) -> "Windows":
+        """Those on a spot where some window reaches this score."""
+        kept = (alike(self.boxes) & (self.scores.max(axis=1) >= least)).any(axis=1)
+        return Windows(self.boxes[kept], self.scores[kept])
+
     def joined(self, other: "Windows") -> "Windows":
         return Windows(*map(np.concatenate, zip(self, other, strict=True)))
 
