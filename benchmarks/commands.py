@@ -37,7 +37,10 @@ def repeated(clip: Path, times: int, path: Path) -> Path:
 def starting(material: Path, folder: Path) -> Commands:
     yield "`eartrack --help`", (*_EARTRACK, "--help")
     first = "import eartrack, os, sys; next(eartrack.track(sys.argv[1])); os._exit(0)"
-    yield "First result of a 720p file", ("-c", first, material / "video/ears/father_daughter.mp4")
+    clip = material / "video/ears/father_daughter.mp4"
+    yield "First result of a 720p file", ("-c", first, clip)
+    masked = first.replace("[1]", "[1], eartrack.Settings(masks=True)")
+    yield "The same with masks", ("-c", masked, clip)
 
 
 def tracking(material: Path, folder: Path) -> Commands:

@@ -6,10 +6,11 @@ import tempfile
 import threading
 import time
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from statistics import fmean
+from typing import NamedTuple, TypeVar
 
 import cv2
 import numpy as np
@@ -28,6 +29,7 @@ from benchmarks.peers import Haar, Yolo
 from eartrack.pipeline.handoff import Handoff
 from eartrack.pipeline.pipeline import QUEUED_FRAMES
 from eartrack.results import Ear, Image
+from eartrack.segmentation.loading import load_segmenter
 from eartrack.sources.stills import read_image
 from eartrack.sources.video import Video
 from eartrack.training.formats import read_photos
@@ -35,7 +37,9 @@ from eartrack.training.metrics import Tally
 
 Result = TypeVar("Result")
 Detect = Callable[[Image], list[Ear]]
+SPEED_COLUMNS = ("Decoding alone", "eartrack", "YOLOv9-N", "Against YOLOv9-N")
 _REPEATS = 3
+_TURNS = 5
 _HAAR_FRAMES = 8
 _1080P = (1920, 1080)
 
@@ -75,9 +79,30 @@ def fastest_peer(path: Path, trial: Callable[[Detect], object]) -> Yolo:
 
 
 def side_by_side(*works: Callable[[], Result]) -> list[tuple[float, Result]]:
-    """Taking turns, so that a slow spell of the machine falls on all of them."""
-    rounds = [[timed(work, 1) for work in works] for _ in range(_REPEATS)]
-    return [min(runs, key=lambda run: run[0]) for runs in zip(*rounds, strict=True)]
+    """Mean seconds over several turns. The best turn would depend on the machine's fast spells."""
+    rounds = [[timed(work, 1) for work in works] for _ in range(_TURNS)]
+    return [(fmean(s for s, _ in runs), runs[0][1]) for runs in zip(*rounds, strict=True)]
+
+
+class Race(NamedTuple):
+    decoding_s: float
+    ours_s: float
+    ours: list[Sequence[Ear]]
+    peer_s: float
+    peer: list[Sequence[Ear]]
+
+    def speeds(self) -> list[object]:
+        rates = (round(len(self.ours) / s) for s in (self.decoding_s, self.ours_s, self.peer_s))
+        return [*rates, f"{self.peer_s / self.ours_s:.1f}×"]
+
+
+def race(clip: Path, peer: Path) -> Race:
+    next(eartrack.track(clip))  # Importing and loading are not what is timed.
+    yolo = fastest_peer(peer, partial(run_on, clip, limit=30))
+    (decoding_s, _), ours, theirs = side_by_side(
+        partial(decode, clip), partial(track, clip), partial(run_on, clip, yolo)
+    )
+    return Race(decoding_s, *ours, *theirs)
 
 
 def clips_to_time(material: Path) -> Iterator[Path]:
@@ -102,29 +127,24 @@ def video(options: Namespace) -> None:
 
     def rows() -> Iterator[list[object]]:
         for clip in clips_to_time(options.material):
-            yolo = fastest_peer(options.peer, partial(run_on, clip, limit=30))
-            (decoding_s, _), (ours_s, ours), (peer_s, peer) = side_by_side(
-                partial(decode, clip),
-                partial(track, clip),
-                partial(run_on, clip, yolo),
-            )
+            run = race(clip, options.peer)
             _, full = timed(partial(track, clip, exhaustive=True), 1)
             haar_s, _ = timed(partial(run_on, clip, haar, _HAAR_FRAMES), 1)
-            tallies = [score_clip(clip, found) for found in (ours, full, peer)]
+            tallies = [score_clip(clip, found) for found in (run.ours, full, run.peer)]
             with Video(clip) as opened:
                 size = f"{opened.width}×{opened.height}"
             yield [
-                *(clip.stem, size, *(round(len(ours) / s) for s in (decoding_s, ours_s, peer_s))),
-                f"{peer_s / ours_s:.1f}×",
-                f"{haar_s / _HAAR_FRAMES * len(ours) / ours_s:.0f}×",
+                *(clip.stem, size, *run.speeds()),
+                f"{haar_s / _HAAR_FRAMES * len(run.ours) / run.ours_s:.0f}×",
                 *(tally.f1 if tally else "" for tally in tallies),
             ]
 
-    speeds = ("Decoding alone", "eartrack", "YOLOv9-N", "Against YOLOv9-N", "Against Haar")
+    speeds = (*SPEED_COLUMNS, "Against Haar")
     print_table(("Clip", "Size", *speeds, "F1", "F1, exhaustive", "F1, YOLOv9-N"), rows())
 
 
 def stills(options: Namespace) -> None:
+    load_segmenter(eartrack.Settings())
     photos = read_photos([options.material / "data/test/awe"])
 
     def on_all(detect: Detect) -> list[list[Ear]]:
@@ -155,11 +175,12 @@ def stills(options: Namespace) -> None:
 
 
 def masks(options: Namespace) -> None:
+    load_segmenter(eartrack.Settings())
     rows = []
     for name in ("father_daughter.mp4", "selfie_glasses.mp4", "webcam_small_turns.mp4"):
         clip = options.material / "video/ears" / name
-        (plain_s, found), (masked_s, _) = (
-            timed(partial(track, clip, masks=on)) for on in (False, True)
+        (plain_s, found), (masked_s, _) = side_by_side(
+            *(partial(track, clip, masks=on) for on in (False, True))
         )
         ears = sum(map(len, found))
         rows.append(

@@ -23,7 +23,7 @@ def make_window(
     sys.setswitchinterval(0.001)
     preferences = Preferences(store)
     preferences.settings = adjust(preferences.settings)
-    # Now, or ticking "Masks" would stop a live picture while torch loads.
+    # Now, or ticking "Outline ears" would stop a live picture while torch loads.
     import_quickly("torch")
     # Going over torch's many objects would make each full collection stall the picture.
     gc.freeze()
