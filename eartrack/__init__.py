@@ -27,7 +27,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    # Imported on first use, because torch takes a second that `eartrack --help` should not.
+    # Imported on first use, because the libraries take a second that `eartrack --help` should not.
     if name not in __all__:
         raise AttributeError(f"module 'eartrack' has no attribute {name!r}")
     home = "eartrack.results" if name[0].isupper() else "eartrack.api"

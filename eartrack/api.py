@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eartrack.export.rows import COLUMNS, rows_of
-from eartrack.pipeline.pipeline import Pipeline
+from eartrack.pipeline.pipeline import Pipeline, load_models
 from eartrack.pipeline.stills import find_ears
 from eartrack.results import Ear, FrameResult
 from eartrack.settings import Settings
@@ -46,6 +46,8 @@ def track(
     The source is opened by the first `next`, and released when the loop ends or is left.
     A damaged file raises `DamagedVideoError` after every frame that could be decoded.
     """
-    with Pipeline(open_source(parse_address(source)), settings or Settings()) as pipeline:
+    settings = settings or Settings()
+    load_models(settings)
+    with Pipeline(open_source(parse_address(source)), settings) as pipeline:
         for analysed in pipeline:
             yield analysed.result

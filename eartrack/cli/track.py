@@ -11,14 +11,13 @@ from eartrack.cli.archive import run_archive
 from eartrack.cli.console import announce, progress, report_strays, say
 from eartrack.cli.main import Exit, complain
 from eartrack.cli.parser import settings_from
-from eartrack.detection.detector import load_detector
 from eartrack.errors import DamagedVideoError, SettingsError, SourceError
 from eartrack.export.exports import Exports, Outputs
 from eartrack.export.outputs import check_distinct
 from eartrack.export.provenance import facts_of
 from eartrack.jobs.facts import analysed_with
 from eartrack.jobs.recorder import Recorder
-from eartrack.pipeline.pipeline import Pipeline
+from eartrack.pipeline.pipeline import Pipeline, load_models
 from eartrack.settings import Settings
 from eartrack.sources.base import Source, Span
 from eartrack.sources.files import VIDEO_SUFFIXES, gather
@@ -55,7 +54,7 @@ def run(options: Namespace) -> Exit:
     files = [address for address in addresses if isinstance(address, Path)]
     check_distinct([*wanted, options.record.with_suffix(".csv")] if options.record else wanted)
     outputs.check(overwrite=options.overwrite, inputs=files + settings.model_files)
-    load_detector(settings)
+    load_models(settings)
 
     endings = []
     begun = False

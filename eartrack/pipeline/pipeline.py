@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, Self
 
-from eartrack.detection.detector import load_detector
+from eartrack.detection.detector import Detector, load_detector
 from eartrack.errors import DeviceError, SettingsError, SourceError
 from eartrack.pipeline.analysis import Analysis
 from eartrack.pipeline.handoff import Handoff
@@ -25,6 +25,14 @@ class Analysed(NamedTuple):
     """The picture, for a live frame that was analysed. A file's can be read again."""
 
 
+def load_models(settings: Settings) -> Detector:
+    """Best done before a live source is opened, or its frames would pile up meanwhile."""
+    detector = load_detector(settings)
+    if settings.masks and not load_segmenter(settings).config.crop:
+        raise SettingsError("a whole-picture SegNet is for still pictures only")
+    return detector
+
+
 class Pipeline:
     """Runs while it is entered, and closes its source. Iterate it for each frame's result."""
 
@@ -39,9 +47,7 @@ class Pipeline:
         self.settings = settings
         """May be replaced while it runs; only the model and the device stay."""
         try:
-            self.detector = load_detector(settings)
-            if settings.masks and not load_segmenter(settings).config.crop:
-                raise SettingsError("a whole-picture SegNet is for still pictures only")
+            self.detector = load_models(settings)
         except BaseException:
             source.close()
             raise
