@@ -12,6 +12,7 @@ import eartrack
 from eartrack.detection.config import DEFAULT
 from eartrack.detection.octaves import Octaves
 from eartrack.detection.pictures import PlanarOctaves, SparingOctaves
+from eartrack.planes import Planes
 from eartrack.sources.display import Display
 from eartrack.sources.video import Video
 from tests.media import assert_both_ears
@@ -21,20 +22,20 @@ from tests.storing import SHOWN_OTHERWISE
 def assert_same_views(display, frame):
     planar, plain = PlanarOctaves(display.planes(frame)), Octaves(display.show(frame))
     assert (planar.height, planar.width) == (plain.height, plain.width)
-    most = plain.width, plain.height, 200, 200
-    boxes = np.random.default_rng(0).uniform((-30, -30, 9, 9), most, (20, 4))
+    boxes = np.random.default_rng(0).uniform((0, 0, 9, 9), (702, 526, 200, 200), (20, 4))
     areas = [np.s_[0:200, 0:267], np.s_[210:250, 8:61]]
+
+    def difference(view):
+        return np.abs(view(planar).astype(int) - view(plain)).mean()
 
     def slanted(picture):
         picture.warp(view := np.empty((64, 48, 3), np.uint8), (300, 200), (-2.5, 0.4, 0.7, 3))
         return view
 
-    for view in (
-        slanted,
-        lambda picture: picture.windows(boxes, DEFAULT.medium),
-        lambda picture: picture.mosaic((256, 270), areas),
-    ):
-        assert np.abs(view(planar).astype(int) - view(plain)).mean() < 1.5
+    assert difference(lambda picture: picture.windows(boxes, DEFAULT.medium)) < 1.2
+    assert difference(lambda picture: picture.mosaic((256, 270), areas)) < 1.2
+    # This view has no grey border to lower the mean.
+    assert difference(slanted) < 1.5
 
 
 @pytest.mark.parametrize(
@@ -60,7 +61,7 @@ def test_halving_only_round_a_view_gives_the_same_view(seed):
 
 @pytest.fixture(scope="module", params=SHOWN_OTHERWISE)
 def large_clip(request, pictures, tmp_path_factory):
-    padded = [np.pad(picture, ((0, 464), (0, 576), (0, 0))) for picture in pictures[:8]]
+    padded = [np.pad(picture, ((0, 464), (0, 576), (0, 0))) for picture in pictures[:20]]
     return SHOWN_OTHERWISE[request.param](tmp_path_factory.mktemp("large"), padded)
 
 
@@ -70,8 +71,10 @@ def test_planes_are_viewed_as_a_player_shows_them(large_clip):
 
 
 def test_a_large_clip_is_tracked_and_masked_in_planes(large_clip):
+    with Video(large_clip) as video:
+        assert isinstance(next(video.frames()).pixels, Planes)
     results = list(eartrack.track(large_clip, eartrack.Settings(masks=True)))
-    assert len(results) == 8
+    assert len(results) == 20
     for result in results:
         assert_both_ears(result.ears, result.index)
         assert all(ear.mask.mean() > 0.4 for ear in result.ears)
