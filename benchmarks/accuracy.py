@@ -22,9 +22,9 @@ from benchmarks.common import (
 )
 from benchmarks.degradations import DEGRADATIONS, Labelled
 from benchmarks.peers import Haar, Yolo
+from eartrack.detection.config import ModelConfig
 from eartrack.detection.ensemble import Ensemble
 from eartrack.detection.grouping import group
-from eartrack.detection.model import EarModel
 from eartrack.detection.octaves import Octaves
 from eartrack.results import Box, Ear, Image, Side
 from eartrack.sources.stills import read_image
@@ -32,7 +32,7 @@ from eartrack.training.dataset import Label, Photo
 from eartrack.training.evaluation import Evaluation
 from eartrack.training.formats import read_photos
 from eartrack.training.metrics import Tally
-from eartrack.weights import locate
+from eartrack.weights import locate, read_weights
 
 Detect = Callable[[Image], list[Ear]]
 HELD_OUT = 0.1
@@ -166,7 +166,8 @@ def paper(options: Namespace) -> None:
 
     thresholds, rows = (0.1, 0.224, 0.3, 0.5, 0.7, 0.9), []
     for name, model in MODELS.items():
-        ensemble = Ensemble(EarModel.load(locate(model or "detector").path).weights(), "cpu")
+        weights = read_weights(locate(model or "detector").path, ModelConfig, "detector")
+        ensemble = Ensemble(weights, "cpu")
         alone = [
             group(ensemble.scan(Octaves(image), 24)[0], ensemble.config.support)
             for image, _ in pictures

@@ -75,7 +75,8 @@ def read_weights(path: Path, kind: type[Config], noun: str) -> Weights[Config]:
             if header.format > FORMAT_VERSION:
                 raise ModelError(f"{path}: made by a newer eartrack; upgrade to use it")
             config = msgspec.json.decode(header.config, type=kind)
-        arrays = safetensors.numpy.load_file(path)
+            names = stored.keys()
+            arrays = {name: stored.get_tensor(name) for name in names}
     # The last is for a type of number that NumPy lacks.
     except (safetensors.SafetensorError, msgspec.DecodeError, KeyError, AttributeError) as error:
         raise ModelError(f"{path}: damaged, or not an eartrack {noun}") from error
