@@ -10,6 +10,7 @@ import torch
 import eartrack
 from eartrack import Settings, State
 from eartrack.detection.detector import load_detector
+from eartrack.jobs.live_session import LiveSession
 from eartrack.pipeline.pipeline import Pipeline
 from eartrack.pipeline.scanner import Scanner
 from eartrack.segmentation.segnet import SegNet
@@ -111,6 +112,12 @@ def test_a_slow_reader_of_a_camera_gets_fresh_frames_and_a_row_for_each_skipped_
     assert sum(result.skipped for result in results) > 20
     assert all(result.wall_time and not (result.skipped and result.ears) for result in results)
     assert all(a.time_s < b.time_s for a, b in itertools.pairwise(results))
+
+
+def test_a_session_opens_no_camera_until_its_model_has_loaded(camera, tmp_path):
+    session = LiveSession(parse_address(0), Settings(model=tmp_path / "gone"), lambda: None)
+    session.wait(10)
+    assert "gone" in session.current() and camera.openings == 0
 
 
 def test_a_camera_that_stays_unplugged_ends_in_an_error(camera):

@@ -10,7 +10,7 @@ from eartrack.errors import EartrackError, SourceError
 from eartrack.export.provenance import facts_of
 from eartrack.jobs.facts import analysed_with
 from eartrack.jobs.recorder import Recorder
-from eartrack.pipeline.pipeline import Analysed, Pipeline
+from eartrack.pipeline.pipeline import Analysed, Pipeline, load_models
 from eartrack.results import FrameResult
 from eartrack.settings import Settings
 from eartrack.sources.base import Frame
@@ -83,6 +83,7 @@ class LiveSession:
                 return
 
     def _watch(self) -> None:
+        load_models(self._settings)
         source = open_source(self._address)
         if not isinstance(source, LiveSource):
             source.close()
