@@ -1,15 +1,13 @@
 """What the detector's networks and the SegNets share in torch."""
 
 import copy
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from eartrack.errors import DeviceError
 from eartrack.weights import Arrays, Config, Weights
 
 Model = TypeVar("Model", bound=nn.Module)
@@ -41,13 +39,3 @@ def fold_batch_norm(model: Model) -> Model:
 def prefers_bfloat16(device: str) -> bool:
     """It halves the time of a processor that has it. Emulating it is many times slower."""
     return device == "cpu" and torch.cpu._is_avx512_bf16_supported()
-
-
-@contextmanager
-def naming_exhaustion() -> Iterator[None]:
-    try:
-        yield
-    except torch.cuda.OutOfMemoryError as error:
-        raise DeviceError(
-            "the GPU is out of memory; raise --min-ear, or use --device cpu"
-        ) from error

@@ -16,7 +16,7 @@ from eartrack.detection.model import EarModel
 from eartrack.detection.octaves import Octaves
 from eartrack.detection.pyramid import plan_pyramid
 from eartrack.detection.resident import ResidentScan
-from eartrack.devices import available_devices, choose_device
+from eartrack.devices import available_devices, choose_device, naming_failure
 from eartrack.errors import DeviceError, SettingsError
 from eartrack.weights import locate
 from tests.media import assert_both_ears
@@ -109,14 +109,22 @@ def test_a_file_scanned_in_batches_gives_every_frame(resident, clip):
         assert_both_ears(result.ears, result.index)
 
 
+@pytest.mark.parametrize(
+    "error",
+    [
+        torch.cuda.OutOfMemoryError(),
+        torch.AcceleratorError("CUDA error: out of memory\nKernel errors might be reported late"),
+        RuntimeError("MPS backend out of memory (MPS allocated: 0 bytes)"),
+    ],
+)
 def test_a_scan_that_runs_out_of_memory_is_named_and_keeps_the_rows_before(
-    resident, clip, monkeypatch
+    error, resident, clip, monkeypatch
 ):
     scan, calls = ResidentScan.__call__, iter(range(2))
 
     def exhausting(*arguments):
         if next(calls, None) is None:
-            raise torch.cuda.OutOfMemoryError
+            raise error
         return scan(*arguments)
 
     monkeypatch.setattr(ResidentScan, "__call__", exhausting)
@@ -126,8 +134,34 @@ def test_a_scan_that_runs_out_of_memory_is_named_and_keeps_the_rows_before(
     assert [result.index for result in results] == list(range(16))
 
 
+def test_ears_are_followed_on_the_cpu_and_a_failure_in_reading_a_scan_is_named(model, pictures):
+    """The meta device takes all work, and fails only when asked for the result."""
+    detector, picture = Detector(model.weights(), "meta"), Octaves(pictures[0])
+    assert_both_ears(detector.follow(picture, on_cpu(pictures[0]), Settings()), 0)
+    with pytest.raises(DeviceError, match=r"the GPU failed \(.*meta.*\); use --device cpu"):
+        detector.detect(picture, Settings())
+
+
+def test_a_fault_on_the_cpu_is_not_blamed_on_a_gpu():
+    with pytest.raises(RuntimeError, match="shape"), naming_failure("cpu"):
+        torch.ones(3).view(2)
+
+
+def test_a_card_that_torch_lists_but_cannot_run_on_is_passed_over(cli, monkeypatch):
+    too_old = torch.AcceleratorError("CUDA error: no kernel image is available\nMore advice")
+    monkeypatch.setattr("ctypes.CDLL", Mock())
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", Mock(side_effect=too_old))
+    assert choose_device("auto") == "cpu"
+    monkeypatch.setattr("eartrack.cli.doctor.SHIPPED", ())
+    assert "no kernel image" in cli("doctor").out
+    with pytest.raises(SettingsError, match=r"no kernel image is available\); use --device cpu"):
+        choose_device("cuda")
+
+
 def test_a_gpu_is_chosen_once_its_driver_loads(monkeypatch):
     monkeypatch.setattr("ctypes.CDLL", Mock())
+    monkeypatch.setattr(torch, "ones", Mock())
     for is_usable, expected in ((True, {"cuda"}), (False, {"mps", "cpu"})):
         monkeypatch.setattr(torch.cuda, "is_available", Mock(return_value=is_usable))
         assert choose_device("auto") in expected and choose_device("cpu") == "cpu"

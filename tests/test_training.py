@@ -16,6 +16,7 @@ from eartrack.results import Box, Ear, Side
 from eartrack.training.corpus import Corpus
 from eartrack.training.dataset import Label
 from eartrack.training.formats import read_photos
+from eartrack.training.mask_trainer import MaskTrainer
 from eartrack.training.metrics import PixelTally, Tally
 from eartrack.training.mining import FalseAlarms
 from eartrack.training.optimiser import Optimiser
@@ -216,6 +217,23 @@ def test_the_commands_fine_tune_and_report(cli, folder, pictures):
     cli("evaluate", folder, "--report", "report.html", "--overwrite")
     page = Path("report.html").read_text()
     assert page.count("<figure>") == 4 and "&lt;b&gt;.jpg" in page
+
+
+def test_training_out_of_gpu_memory_is_named_and_can_be_resumed(cli, folder, monkeypatch):
+    command = ("train", folder, "--architecture", "segnet", "--rounds", 2, "--steps", 2)
+    run_round = MaskTrainer.run_round
+
+    def exhausting(trainer, on_step):
+        if trainer.rounds_done:
+            raise torch.cuda.OutOfMemoryError
+        return run_round(trainer, on_step)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(MaskTrainer, "run_round", exhausting)
+        code, _, err = cli(*command, "--out", "mine.safetensors")
+    assert code == 1 and "out of memory" in err
+    code, _, err = cli(*command, "--out", "mine.safetensors", "--resume")
+    assert code == 0 and "Round 2 of 2" in err and "Round 1" not in err
 
 
 def test_matching_is_greedy_and_unsure_labels_count_neither_way():

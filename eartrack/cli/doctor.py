@@ -10,7 +10,7 @@ import torch
 
 from eartrack.cli.gui import window_problem
 from eartrack.detection.detector import load_detector
-from eartrack.devices import available_devices
+from eartrack.devices import available_devices, gpu_faults
 from eartrack.segmentation.loading import load_segmenter
 from eartrack.segmentation.segnet import SEGNETS
 from eartrack.settings import Settings
@@ -28,6 +28,7 @@ def run(_: Namespace) -> None:
         "PyAV": av.__version__,
         "PySide6": version("PySide6-Essentials"),
         "devices": ", ".join(available_devices()),
+        **{name: fault for name, fault in gpu_faults().items() if fault},
         "cameras": cameras or "none",
         "window": window_problem() or "can open",
     } | {f"model {name}": _describe(name) for name in SHIPPED}

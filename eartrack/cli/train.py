@@ -8,14 +8,14 @@ import cv2
 
 from eartrack.cli.console import progress, progress_bar, say
 from eartrack.cli.evaluate import evaluate
-from eartrack.devices import choose_device
+from eartrack.devices import choose_device, naming_failure
 from eartrack.errors import DatasetError, ModelError
 from eartrack.export.outputs import check_output, write_whole
 from eartrack.segmentation.segnet import SEGNETS
 from eartrack.settings import Settings
 from eartrack.training.formats import read_photos
 from eartrack.training.recipes import FINE_TUNING, SCHEDULES, prepare
-from eartrack.training.trainer import Plan
+from eartrack.training.trainer import Plan, Trainer
 from eartrack.weights import locate
 from eartrack.wording import counted
 
@@ -40,27 +40,29 @@ def run(options: Namespace) -> None:
     training = [photo for photo in photos if not photo.is_held_out(options.validation)]
     say(f"Training on {counted(len(training), 'photo')}, on {device}; {len(held_out)} held out")
     plan = _plan(options)
-    trainer = prepare(
-        plan, training, device, favoured, partial(progress, title="Reading", unit="photo")
-    )
-    if options.resume:
-        trainer.resume(checkpoint)
-
-    batches = trainer.batches_per_round
-    with progress_bar(
-        "Training", "batch", plan.rounds * batches, trainer.rounds_done * batches
-    ) as bar:
-        while trainer.rounds_done < plan.rounds:
-            losses = ", ".join(f"{loss:.3f}" for loss in trainer.run_round(bar.update))
-            write_whole(checkpoint, trainer.checkpoint())
-            say(f"Round {trainer.rounds_done} of {plan.rounds}: loss {losses}")
-    write_whole(options.out, trainer.model.weights().to_bytes())
+    with naming_failure(device):
+        trainer = prepare(
+            plan, training, device, favoured, partial(progress, title="Reading", unit="photo")
+        )
+        if options.resume:
+            trainer.resume(checkpoint)
+        _run_rounds(trainer, plan.rounds, checkpoint)
+        write_whole(options.out, trainer.model.weights().to_bytes())
     checkpoint.unlink()
     say(f"Wrote {options.out}")
     if held_out and plan.architecture in SEGNETS:
         evaluate(held_out, Settings(device=device, masks=True, mask_model=options.out))
     elif held_out:
         evaluate(held_out, Settings(device=device, model=options.out))
+
+
+def _run_rounds(trainer: Trainer, rounds: int, checkpoint: Path) -> None:
+    batches = trainer.batches_per_round
+    with progress_bar("Training", "batch", rounds * batches, trainer.rounds_done * batches) as bar:
+        while trainer.rounds_done < rounds:
+            losses = ", ".join(f"{loss:.3f}" for loss in trainer.run_round(bar.update))
+            write_whole(checkpoint, trainer.checkpoint())
+            say(f"Round {trainer.rounds_done} of {rounds}: loss {losses}")
 
 
 def _plan(options: Namespace) -> Plan:

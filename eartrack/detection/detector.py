@@ -35,8 +35,9 @@ class Detector:
             from eartrack.detection.gpu_runtime import GpuScanner
 
             self._gpu = GpuScanner(model, device)
-        # Following takes a few small windows, which is too little work to send to a GPU.
-        self._ensemble = Ensemble(model, "cpu" if self._gpu else device)
+        # With regression, following takes a few small windows: too little to send to a GPU.
+        following_on = "cpu" if model.config.large.regresses_box else device
+        self._ensemble = Ensemble(model, following_on, following_on if self._gpu else device)
 
     def batch_size(self, width: int, height: int) -> int:
         """How many pictures of this size are best given to `detect_all` at once."""

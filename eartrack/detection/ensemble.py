@@ -14,6 +14,7 @@ from eartrack.detection.pictures import Picture
 from eartrack.detection.pyramid import plan_pyramid
 from eartrack.detection.quantisation import is_quantisable
 from eartrack.detection.windows import NO_WINDOWS, Windows, alike, thinned
+from eartrack.devices import naming_failure
 from eartrack.importing import importing_quickly
 from eartrack.results import Floats, Image
 from eartrack.weights import Weights
@@ -39,18 +40,21 @@ class Stage(NamedTuple):
             from eartrack.detection.network import EarNetwork
             from eartrack.torch_models import built
 
-        return cls(network.config, built(EarNetwork, network).folded().to(device).shared_maps)
+        with naming_failure(device):
+            return cls(network.config, built(EarNetwork, network).folded().to(device).shared_maps)
 
 
 class Ensemble:
-    def __init__(self, model: Weights[ModelConfig], device: str) -> None:
+    def __init__(self, model: Weights[ModelConfig], device: str, scanning_on: str = "") -> None:
+        """`scanning_on` names another device for whole pyramids."""
         self.config = config = model.config
         large = model.part("large", config.large)
         self.large = Stage.on(device, large)
         self.medium = Stage.on(device, model.part("medium", config.medium))
         self.small = Stage.on(device, model.part("small", config.small))
         # Only a whole pyramid is enough work to share among cores.
-        self._scanning = Stage.on(device, large, min(os.cpu_count() or 1, _MOST_THREADS))
+        threads = min(os.cpu_count() or 1, _MOST_THREADS)
+        self._scanning = Stage.on(scanning_on or device, large, threads)
 
     def scan(self, picture: Picture, min_ear: float) -> tuple[Windows, Floats]:
         """L's positive windows over the whole pyramid, and their boxes before regression."""

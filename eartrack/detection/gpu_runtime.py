@@ -13,8 +13,9 @@ from eartrack.detection.model import EarModel
 from eartrack.detection.pyramid import plan_pyramid
 from eartrack.detection.resident import ResidentScan, Verdicts
 from eartrack.detection.windows import Windows
+from eartrack.devices import naming_failure
 from eartrack.results import Image
-from eartrack.torch_models import built, naming_exhaustion
+from eartrack.torch_models import built
 from eartrack.weights import Weights
 
 _FIRST_CAPACITY = 128
@@ -37,7 +38,7 @@ class GpuScanner:
     ) -> None:
         self._config, self._device = model.config, device
         networks = built(EarModel, model).networks
-        with naming_exhaustion():
+        with naming_failure(device):
             self._networks = [network.folded().to(device, precision) for network in networks]
         self._capacity = _FIRST_CAPACITY
         self._runner: _Runner | None = None
@@ -45,7 +46,7 @@ class GpuScanner:
 
     def scan(self, images: Sequence[Image], min_ear: float) -> list[Windows]:
         """The windows that all three networks find positive, in pictures of one size."""
-        with self._lock, naming_exhaustion(), torch.inference_mode():
+        with self._lock, naming_failure(self._device), torch.inference_mode():
             while True:
                 height, width, _ = images[0].shape
                 shape = _Shape(len(images), height, width, min_ear, self._capacity)

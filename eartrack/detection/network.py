@@ -10,8 +10,9 @@ from torch.nn import functional
 
 from eartrack.detection.config import CONTRAST_KERNEL, MID_GREY, NORM_EPSILON, NetworkConfig
 from eartrack.detection.outputs import output_count
+from eartrack.devices import naming_failure
 from eartrack.results import Image
-from eartrack.torch_models import fold_batch_norm, naming_exhaustion
+from eartrack.torch_models import fold_batch_norm
 
 
 class EarNetwork(nn.Module):
@@ -56,9 +57,10 @@ class EarNetwork(nn.Module):
     @torch.inference_mode()
     def shared_maps(self, pictures: Image) -> NDArray[np.float32]:
         """The raw outputs for every window of each picture, wherever the network runs."""
-        with naming_exhaustion():
-            outputs: Tensor = self(torch.from_numpy(pictures).to(self.head.weight.device))
-        return outputs.cpu().numpy()
+        device = self.head.weight.device
+        with naming_failure(device.type):
+            outputs: Tensor = self(torch.from_numpy(pictures).to(device))
+            return outputs.cpu().numpy()
 
     def folded(self) -> Self:
         """A faster copy for inference."""

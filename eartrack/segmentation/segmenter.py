@@ -12,11 +12,12 @@ from scipy.special import expit
 
 from eartrack.detection.octaves import Octaves
 from eartrack.detection.pictures import Picture
+from eartrack.devices import naming_failure
 from eartrack.results import Box, Ear, Image, Side
 from eartrack.segmentation.segnet import SegNet
 from eartrack.segmentation.shape import resample, with_mask
 from eartrack.settings import Settings
-from eartrack.torch_models import fold_batch_norm, naming_exhaustion, prefers_bfloat16
+from eartrack.torch_models import fold_batch_norm, prefers_bfloat16
 
 _BATCH = 16
 _LEAST_AGREEMENT = 0.25
@@ -34,7 +35,8 @@ class Segmenter:
         self.config = network.config
         self.model_hash = network.weights().digest()
         precision = torch.bfloat16 if prefers_bfloat16(device) else torch.float32
-        self._network = fold_batch_norm(network).to(device, precision)
+        with naming_failure(device):
+            self._network = fold_batch_norm(network).to(device, precision)
         self._device = device
         self._least_odds = float(np.log(self.config.threshold / (1 - self.config.threshold)))
 
@@ -72,9 +74,9 @@ class Segmenter:
 
     @torch.inference_mode()
     def _odds(self, pictures: Image) -> NDArray[np.float32]:
-        with naming_exhaustion():
+        with naming_failure(self._device):
             odds: torch.Tensor = self._network(torch.from_numpy(pictures).to(self._device))
-        return odds.cpu().numpy()
+            return odds.cpu().numpy()
 
     def _refined(self, ear: Ear, odds: NDArray[np.float32], area: Box, frame: Box) -> Ear:
         visible = area.within(frame)
