@@ -9,7 +9,7 @@ from benchmarks.common import images_of, print_table
 from benchmarks.speed import timed
 from eartrack.detection.detector import load_detector
 from eartrack.detection.octaves import Octaves
-from eartrack.devices import available_devices
+from eartrack.devices import available_devices, gpu_faults
 from eartrack.jobs.demo import demo_clip
 from eartrack.results import Ear, Image
 from eartrack.settings import Settings
@@ -32,7 +32,7 @@ def main() -> None:
     with demo_clip() as clip:
         images = [cv2.resize(image, SIZE) for image in images_of(clip)]
     runs = [("cpu", 1)]
-    if "cuda" in available_devices():
+    if "cuda" in available_devices(gpu_faults()):
         print(torch.cuda.get_device_name())
         runs += [("cuda", 1), ("cuda", load_detector(Settings(device="cuda")).batch_size(*SIZE))]
     results = {run: timed(lambda run=run: scan_all(images, *run)) for run in runs}

@@ -27,21 +27,22 @@ def gpu_faults() -> dict[str, str | None]:
     return faults
 
 
-def available_devices() -> list[str]:
+def available_devices(faults: dict[str, str | None]) -> list[str]:
     """The devices that work, fastest first."""
-    return [name for name, fault in gpu_faults().items() if not fault] + ["cpu"]
+    return [name for name, fault in faults.items() if not fault] + ["cpu"]
 
 
 def choose_device(name: str) -> str:
     # Asking torch means importing it, which takes longer than tracking a short clip.
     if name == "cpu" or (name == "auto" and not has_gpu_driver()):
         return "cpu"
-    available = available_devices()
+    faults = gpu_faults()
+    available = available_devices(faults)
     if name == "auto":
         return available[0]
     if name not in available:
         absent = f"this machine has no {name} device; use {' or '.join(available)}"
-        raise SettingsError(gpu_faults().get(name) or absent)
+        raise SettingsError(faults.get(name) or absent)
     return name
 
 

@@ -16,7 +16,7 @@ from eartrack.detection.model import EarModel
 from eartrack.detection.octaves import Octaves
 from eartrack.detection.pyramid import plan_pyramid
 from eartrack.detection.resident import ResidentScan
-from eartrack.devices import available_devices, choose_device, naming_failure
+from eartrack.devices import available_devices, choose_device, gpu_faults, naming_failure
 from eartrack.errors import DeviceError, SettingsError
 from eartrack.weights import locate
 from tests.media import assert_both_ears
@@ -168,12 +168,12 @@ def test_a_gpu_is_chosen_once_its_driver_loads(monkeypatch):
 
 
 def test_no_gpu_that_torch_can_use_is_passed_over():
-    assert choose_device("auto") == available_devices()[0]
+    assert choose_device("auto") == available_devices(gpu_faults())[0]
 
 
 @pytest.mark.parametrize("device", ["cuda", "mps"])
 def test_a_gpu_tracks_as_the_cpu_does(device, clip):
-    if device not in available_devices():
+    if device not in available_devices(gpu_faults()):
         with pytest.raises(SettingsError, match=f"no {device} device"):
             next(eartrack.track(clip, Settings(device=device)))
         pytest.skip(f"needs a {device} device")

@@ -20,6 +20,7 @@ from eartrack.weights import SHIPPED
 
 def run(_: Namespace) -> None:
     cameras = ", ".join(f"{number} ({name})" for number, name in list_cameras().items())
+    faults = gpu_faults()
     report = {
         "eartrack": version("eartrack"),
         "Python": f"{platform.python_version()} on {platform.platform()}",
@@ -27,8 +28,8 @@ def run(_: Namespace) -> None:
         "OpenCV": cv2.__version__,
         "PyAV": av.__version__,
         "PySide6": version("PySide6-Essentials"),
-        "devices": ", ".join(available_devices()),
-        **{name: fault for name, fault in gpu_faults().items() if fault},
+        "devices": ", ".join(available_devices(faults)),
+        **{name: fault for name, fault in faults.items() if fault},
         "cameras": cameras or "none",
         "window": window_problem() or "can open",
     } | {f"model {name}": _describe(name) for name in SHIPPED}

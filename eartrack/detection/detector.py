@@ -37,7 +37,7 @@ class Detector:
             self._gpu = GpuScanner(model, device)
         # With regression, following takes a few small windows: too little to send to a GPU.
         following_on = "cpu" if model.config.large.regresses_box else device
-        self._ensemble = Ensemble(model, following_on, following_on if self._gpu else device)
+        self._ensemble = Ensemble(model, following_on, scanning_on="cpu" if self._gpu else device)
 
     def batch_size(self, width: int, height: int) -> int:
         """How many pictures of this size are best given to `detect_all` at once."""
