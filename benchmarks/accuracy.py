@@ -22,17 +22,17 @@ from benchmarks.common import (
 )
 from benchmarks.degradations import DEGRADATIONS, Labelled
 from benchmarks.peers import Haar, Yolo
+from eartrack.core.results import Box, Ear, Image, Side
 from eartrack.detection.config import ModelConfig
 from eartrack.detection.ensemble import Ensemble
 from eartrack.detection.grouping import group
-from eartrack.detection.octaves import Octaves
-from eartrack.results import Box, Ear, Image, Side
+from eartrack.formats.datasets import read_photos
+from eartrack.formats.labels import Label, Photo
+from eartrack.imaging.octaves import Octaves
+from eartrack.networks.model_files import locate, read_weights
 from eartrack.sources.stills import read_image
-from eartrack.training.dataset import Label, Photo
 from eartrack.training.evaluation import Evaluation
-from eartrack.training.formats import read_photos
 from eartrack.training.metrics import Tally
-from eartrack.weights import locate, read_weights
 
 Detect = Callable[[Image], list[Ear]]
 HELD_OUT = 0.1

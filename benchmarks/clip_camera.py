@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import cv2
 
-from eartrack.results import Image
+from eartrack.core.results import Image
 
 
 class ClipCamera:

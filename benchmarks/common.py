@@ -9,10 +9,10 @@ from itertools import chain
 from pathlib import Path
 
 import eartrack
+from eartrack.core.results import Box, Ear, Image, Side
 from eartrack.export.video_writer import VideoWriter
-from eartrack.results import Box, Ear, Image, Side
+from eartrack.formats.labels import Label
 from eartrack.sources.video import Video
-from eartrack.training.dataset import Label
 from eartrack.training.metrics import Tally
 
 REFERENCE_STEP = 5

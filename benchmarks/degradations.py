@@ -7,8 +7,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from eartrack.results import Box, Image
-from eartrack.training.dataset import Label
+from eartrack.core.results import Box, Image
+from eartrack.formats.labels import Label
 
 Labelled = tuple[Image, tuple[Label, ...]]
 

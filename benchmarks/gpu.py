@@ -7,13 +7,13 @@ import torch
 
 from benchmarks.common import images_of, print_table
 from benchmarks.speed import timed
+from eartrack.core.results import Ear, Image
+from eartrack.core.settings import Settings
 from eartrack.detection.detector import load_detector
-from eartrack.detection.octaves import Octaves
-from eartrack.devices import available_devices, gpu_faults
-from eartrack.jobs.demo import demo_clip
-from eartrack.results import Ear, Image
-from eartrack.settings import Settings
-from eartrack.training.dataset import Label
+from eartrack.formats.labels import Label
+from eartrack.imaging.octaves import Octaves
+from eartrack.networks.devices import available_devices, gpu_faults
+from eartrack.runs.demo import demo_clip
 from eartrack.training.metrics import Tally
 
 SIZE = (1920, 1080)

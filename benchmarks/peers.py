@@ -6,8 +6,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from eartrack.core.results import Box, Ear, Image, Side
 from eartrack.detection.cpu_runtime import onnxruntime  # With its telemetry off.
-from eartrack.results import Box, Ear, Image, Side
 
 
 class Yolo:

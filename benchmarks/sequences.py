@@ -9,9 +9,9 @@ import cv2
 import motmetrics
 import numpy as np
 
-from eartrack.results import Box, FrameResult, Image
+from eartrack.core.results import Box, FrameResult, Image
+from eartrack.formats.labels import Label
 from eartrack.sources.base import Frame, Source
-from eartrack.training.dataset import Label
 
 WIDTH, HEIGHT, RATE = 800, 450, 30
 _MOSTLY_HIDDEN, _MOSTLY_SHOWN = 0.85, 0.15

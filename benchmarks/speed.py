@@ -26,13 +26,13 @@ from benchmarks.common import (
     write_like,
 )
 from benchmarks.peers import Haar, Yolo
-from eartrack.pipeline.handoff import Handoff
-from eartrack.pipeline.pipeline import QUEUED_FRAMES
-from eartrack.results import Ear, Image
+from eartrack.core.results import Ear, Image
+from eartrack.formats.datasets import read_photos
+from eartrack.runs.handoff import Handoff
+from eartrack.runs.pipeline import QUEUED_FRAMES
 from eartrack.segmentation.loading import load_segmenter
 from eartrack.sources.stills import read_image
 from eartrack.sources.video import Video
-from eartrack.training.formats import read_photos
 from eartrack.training.metrics import Tally
 
 Result = TypeVar("Result")

@@ -19,13 +19,13 @@ from benchmarks.sequences import (
     crossing,
     identity_scores,
 )
+from eartrack.analysis.analyser import Analysis
+from eartrack.core.results import Box, FrameResult, Image
+from eartrack.core.settings import Settings
 from eartrack.detection.detector import load_detector
-from eartrack.pipeline.analysis import Analysis
-from eartrack.results import Box, FrameResult, Image
-from eartrack.settings import Settings
+from eartrack.formats.datasets import read_photos
+from eartrack.formats.labels import Label
 from eartrack.sources.stills import read_image
-from eartrack.training.dataset import Label
-from eartrack.training.formats import read_photos
 
 Head = tuple[Image, list[Label]]
 _SCENES = 16

@@ -15,9 +15,9 @@ from PySide6.QtWidgets import QApplication
 
 from benchmarks.clip_camera import ClipCamera
 from benchmarks.common import clips_in, images_of, parser_for, print_table
+from eartrack.core.results import Box, Ear, FrameResult, Side
 from eartrack.gui.app import make_window
 from eartrack.gui.window import MainWindow
-from eartrack.results import Box, Ear, FrameResult, Side
 from eartrack.review import corrections
 from eartrack.review.review import Review
 from eartrack.sources.camera import CameraMode

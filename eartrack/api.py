@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from eartrack.export.rows import COLUMNS, rows_of
-from eartrack.pipeline.pipeline import Pipeline, load_models
-from eartrack.pipeline.stills import find_ears
-from eartrack.results import Ear, FrameResult
-from eartrack.settings import Settings
+from eartrack.analysis.stills import find_ears
+from eartrack.core.columns import COLUMNS, rows_of
+from eartrack.core.results import Ear, FrameResult
+from eartrack.core.settings import Settings
+from eartrack.runs.pipeline import Pipeline, load_models
 from eartrack.sources.opening import open_source, parse_address
 from eartrack.sources.stills import as_image, read_image
 

@@ -43,7 +43,9 @@ def clip(tmp_path_factory, pictures):
 def camera(monkeypatch, pictures):
     device = ClipCamera(pictures, RATE)
     monkeypatch.setattr("eartrack.sources.camera._open_device", device.open)
-    monkeypatch.setattr("eartrack.gui.camera_dialog.list_cameras", lambda: {0: "Desk", 2: "Door"})
+    monkeypatch.setattr(
+        "eartrack.gui.live.camera_dialog.list_cameras", lambda: {0: "Desk", 2: "Door"}
+    )
     return device
 
 

@@ -11,8 +11,8 @@ import av
 import cv2
 import numpy as np
 
-from eartrack.jobs.demo import portrait
-from eartrack.results import Box, Side
+from eartrack.core.results import Box, Side
+from eartrack.runs.demo import portrait
 
 RATE = 30
 WIDTH, HEIGHT = 320, 240

@@ -9,11 +9,11 @@ from PIL import Image
 
 import eartrack
 from eartrack import Box, Settings, Side
+from eartrack.core.errors import ModelError, SettingsError
 from eartrack.detection.config import ModelConfig
 from eartrack.detection.detector import load_detector
-from eartrack.errors import ModelError, SettingsError
-from eartrack.jobs.demo import portrait
-from eartrack.weights import SHIPPED, locate, read_weights
+from eartrack.networks.model_files import SHIPPED, locate, read_weights
+from eartrack.runs.demo import portrait
 from tests.media import EARS, WIDTH, assert_both_ears, rows
 
 

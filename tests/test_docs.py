@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import pytest
 
-from eartrack.export.rows import COLUMNS
+from eartrack.core.columns import COLUMNS
 
 ROOT = Path(__file__).parents[1]
 

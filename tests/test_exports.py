@@ -9,8 +9,8 @@ import pytest
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from eartrack.overlay import COLOURS
-from eartrack.results import Side
+from eartrack.core.results import Side
+from eartrack.imaging.overlay import COLOURS
 from eartrack.sources.video import Video
 from tests.media import encode, rows, true_box
 

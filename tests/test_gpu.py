@@ -8,17 +8,17 @@ import torch
 
 import eartrack
 from eartrack import Settings, Side
+from eartrack.core.errors import DeviceError, SettingsError
 from eartrack.detection.config import DEFAULT
 from eartrack.detection.detector import Detector, load_detector
 from eartrack.detection.gpu_runtime import GpuScanner
 from eartrack.detection.grouping import group
 from eartrack.detection.model import EarModel
-from eartrack.detection.octaves import Octaves
 from eartrack.detection.pyramid import plan_pyramid
 from eartrack.detection.resident import ResidentScan
-from eartrack.devices import available_devices, choose_device, gpu_faults, naming_failure
-from eartrack.errors import DeviceError, SettingsError
-from eartrack.weights import locate
+from eartrack.imaging.octaves import Octaves
+from eartrack.networks.devices import available_devices, choose_device, gpu_faults, naming_failure
+from eartrack.networks.model_files import locate
 from tests.media import assert_both_ears
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a cuda device")
@@ -99,7 +99,7 @@ def resident(model, monkeypatch):
     """Has the pipeline scan as it does on CUDA."""
     detector = Detector(model.weights(), "cpu")
     detector._gpu = GpuScanner(model.weights(), "cpu", torch.float32)
-    monkeypatch.setattr("eartrack.pipeline.pipeline.load_detector", lambda _: detector)
+    monkeypatch.setattr("eartrack.runs.pipeline.load_detector", lambda _: detector)
 
 
 def test_a_file_scanned_in_batches_gives_every_frame(resident, clip):

@@ -4,7 +4,7 @@ import sys
 import cv2
 import pytest
 
-from eartrack.devices import has_gpu_driver
+from eartrack.networks.devices import has_gpu_driver
 
 CHECK = """
 import gc, weakref, eartrack

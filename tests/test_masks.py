@@ -12,14 +12,14 @@ from hypothesis import strategies as st
 import eartrack
 from eartrack import Box, Ear, Settings, Side
 from eartrack.cli.detect import png_names
-from eartrack.detection.octaves import Octaves
-from eartrack.export.pictures import paint_masks
-from eartrack.jobs.demo import portrait
+from eartrack.export.crops import paint_masks
+from eartrack.imaging.octaves import Octaves
+from eartrack.networks.model_files import locate
+from eartrack.runs.demo import portrait
 from eartrack.segmentation import segmenter
 from eartrack.segmentation.segnet import SegNet, SegNetConfig
 from eartrack.segmentation.shape import with_mask
 from eartrack.training.mask_trainer import balanced_loss
-from eartrack.weights import locate
 from tests.media import EARS, HEIGHT, WIDTH, assert_both_ears, encode, rows
 
 MASKS = Settings(masks=True)

@@ -4,19 +4,20 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eartrack.detection.config import DEFAULT, PAPER, Layer, NetworkConfig
+from eartrack.core.results import Side
+from eartrack.detection.config import DEFAULT, PAPER
 from eartrack.detection.cpu_runtime import exported
 from eartrack.detection.ensemble import Ensemble, look
 from eartrack.detection.grouping import group, partition
 from eartrack.detection.model import EarModel
 from eartrack.detection.network import EarNetwork
-from eartrack.detection.octaves import Octaves
 from eartrack.detection.outputs import rectify, regress
 from eartrack.detection.pyramid import plan_pyramid
 from eartrack.detection.windows import Windows, thinned
-from eartrack.results import Side
-from eartrack.torch_models import as_arrays
-from eartrack.weights import Weights, locate
+from eartrack.imaging.octaves import Octaves
+from eartrack.networks.layers import Layer, NetworkConfig
+from eartrack.networks.model_files import Weights, locate
+from eartrack.networks.torch_models import as_arrays
 
 
 def exported_from(network, threads=1):

@@ -9,10 +9,10 @@ import torch
 
 import eartrack
 from eartrack import Settings, State
+from eartrack.analysis.scanner import Scanner
 from eartrack.detection.detector import load_detector
-from eartrack.jobs.live_session import LiveSession
-from eartrack.pipeline.pipeline import Pipeline
-from eartrack.pipeline.scanner import Scanner
+from eartrack.runs.live_session import LiveSession
+from eartrack.runs.pipeline import Pipeline
 from eartrack.segmentation.segnet import SegNet
 from eartrack.sources.base import Frame
 from eartrack.sources.opening import open_source, parse_address

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import eartrack
 from eartrack.detection.config import DEFAULT
-from eartrack.detection.octaves import Octaves
-from eartrack.detection.pictures import PlanarOctaves, SparingOctaves
-from eartrack.planes import Planes
+from eartrack.imaging.octaves import Octaves
+from eartrack.imaging.planes import Planes
+from eartrack.imaging.views import PlanarOctaves, SparingOctaves
 from eartrack.sources.display import Display
 from eartrack.sources.video import Video
 from tests.media import assert_both_ears

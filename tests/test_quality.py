@@ -9,10 +9,10 @@ import eartrack
 from benchmarks.common import score_clip, track
 from benchmarks.sequences import accumulate, crossing, identity_scores
 from benchmarks.tracking import analyse
-from eartrack.jobs.demo import portrait
-from eartrack.training.dataset import Label
+from eartrack.formats.datasets import read_photos
+from eartrack.formats.labels import Label
+from eartrack.runs.demo import portrait
 from eartrack.training.evaluation import Evaluation
-from eartrack.training.formats import read_photos
 from tests.media import EARS
 
 

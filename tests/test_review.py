@@ -11,11 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eartrack.cli.main import main
-from eartrack.errors import OutputError, ResultsError
+from eartrack.core.errors import OutputError, ResultsError
+from eartrack.core.results import Box, Side
 from eartrack.export.exports import Outputs
-from eartrack.results import Box, Side
+from eartrack.formats.csv_reader import read_csv
 from eartrack.review import corrections
-from eartrack.review.csv_reader import read_csv
 from eartrack.review.review import Review
 from tests.media import encode, rows
 

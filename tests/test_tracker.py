@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eartrack.results import Box, Ear, FrameResult, Side, State
+from eartrack.core.results import Box, Ear, FrameResult, Side, State
 from eartrack.tracking.tracker import FileTracker, LiveTracker
 
 BOTH = pytest.mark.parametrize("kind", [FileTracker, LiveTracker])

@@ -7,15 +7,16 @@ import numpy as np
 import pytest
 import torch
 
+from eartrack.core.errors import DatasetError
+from eartrack.core.results import Box, Ear, Side
 from eartrack.detection.config import DEFAULT
 from eartrack.detection.model import EarModel
 from eartrack.detection.network import EarNetwork
 from eartrack.detection.outputs import LEFT, RIGHT
-from eartrack.errors import DatasetError
-from eartrack.results import Box, Ear, Side
+from eartrack.formats.datasets import read_photos
+from eartrack.formats.labels import Label
+from eartrack.networks.model_files import locate
 from eartrack.training.corpus import Corpus
-from eartrack.training.dataset import Label
-from eartrack.training.formats import read_photos
 from eartrack.training.mask_trainer import MaskTrainer
 from eartrack.training.metrics import PixelTally, Tally
 from eartrack.training.mining import FalseAlarms
@@ -23,7 +24,6 @@ from eartrack.training.optimiser import Optimiser
 from eartrack.training.recipes import prepare
 from eartrack.training.sampling import Sampler, Tolerance
 from eartrack.training.trainer import Plan
-from eartrack.weights import locate
 from tests.media import HEIGHT, WIDTH, true_box
 
 FRAMES = (0, 10, 40)

@@ -15,15 +15,15 @@ from pathlib import Path
 from eartrack.cli.console import progress, report_strays, say, smallest_ear
 from eartrack.cli.main import Exit, complain
 from eartrack.cli.parser import EXPORT_SUFFIXES
+from eartrack.core.errors import SettingsError
+from eartrack.core.settings import Settings
+from eartrack.core.wording import counted
 from eartrack.detection.detector import load_detector
-from eartrack.errors import SettingsError
 from eartrack.export.exports import Outputs
-from eartrack.export.outputs import check_output_folder
-from eartrack.jobs.archive import Ending, Job, run_jobs
-from eartrack.settings import Settings
+from eartrack.formats.safe_files import check_output_folder
+from eartrack.runs.archive import Ending, Job, run_jobs
 from eartrack.sources.base import Span
 from eartrack.sources.files import VIDEO_SUFFIXES, gather
-from eartrack.wording import counted
 
 
 def run_archive(options: Namespace, settings: Settings, span: Span) -> Exit:

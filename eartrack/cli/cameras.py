@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from eartrack.errors import SourceError
+from eartrack.core.errors import SourceError
 from eartrack.sources.camera import Camera, CameraMode, list_cameras
 
 

@@ -6,8 +6,8 @@ from typing import NoReturn, TypeVar
 
 from tqdm import tqdm
 
-from eartrack.export.provenance import SourceFacts
-from eartrack.settings import Settings
+from eartrack.core.settings import Settings
+from eartrack.formats.record import SourceFacts
 
 Item = TypeVar("Item")
 

@@ -8,7 +8,7 @@ from eartrack.cli.main import Exit
 from eartrack.cli.parser import settings_from
 from eartrack.cli.track import track_source
 from eartrack.export.exports import Exports, Outputs
-from eartrack.jobs.demo import demo_clip
+from eartrack.runs.demo import demo_clip
 from eartrack.sources.video import Video
 
 

@@ -4,20 +4,20 @@ from argparse import Namespace
 from collections import Counter
 from pathlib import Path
 
+from eartrack.analysis.stills import detect_files
 from eartrack.cli.console import progress, report_strays, say
 from eartrack.cli.main import Exit, complain
 from eartrack.cli.parser import settings_from
+from eartrack.core.errors import EartrackError, OutputError
+from eartrack.core.results import FrameResult
+from eartrack.core.wording import counted
 from eartrack.detection.detector import load_detector
-from eartrack.errors import EartrackError, OutputError
+from eartrack.export.crops import crop_ear, paint_masks, write_png
 from eartrack.export.exports import Exports, Outputs
-from eartrack.export.outputs import check_output, check_output_folder
-from eartrack.export.pictures import crop_ear, paint_masks, write_png
-from eartrack.export.provenance import SourceFacts, printable
-from eartrack.jobs.facts import analysed_with
-from eartrack.pipeline.stills import detect_files
-from eartrack.results import FrameResult
+from eartrack.formats.record import SourceFacts, printable
+from eartrack.formats.safe_files import check_output, check_output_folder
+from eartrack.runs.facts import analysed_with
 from eartrack.sources.files import PICTURE_SUFFIXES, gather
-from eartrack.wording import counted
 
 
 def run(options: Namespace) -> Exit:

@@ -9,13 +9,13 @@ import cv2
 import torch
 
 from eartrack.cli.gui import window_problem
+from eartrack.core.settings import Settings
 from eartrack.detection.detector import load_detector
-from eartrack.devices import available_devices, gpu_faults
+from eartrack.networks.devices import available_devices, gpu_faults
+from eartrack.networks.model_files import SHIPPED
 from eartrack.segmentation.loading import load_segmenter
 from eartrack.segmentation.segnet import SEGNETS
-from eartrack.settings import Settings
 from eartrack.sources.camera import list_cameras
-from eartrack.weights import SHIPPED
 
 
 def run(_: Namespace) -> None:

@@ -5,14 +5,14 @@ from collections import deque
 
 from eartrack.cli.console import progress, say, smallest_ear
 from eartrack.cli.parser import settings_from
-from eartrack.errors import DatasetError
-from eartrack.export.outputs import check_output, write_whole
-from eartrack.settings import Settings
-from eartrack.training.dataset import Photo
+from eartrack.core.errors import DatasetError
+from eartrack.core.settings import Settings
+from eartrack.core.wording import counted
+from eartrack.formats.datasets import read_photos
+from eartrack.formats.labels import Photo
+from eartrack.formats.safe_files import check_output, write_whole
 from eartrack.training.evaluation import Evaluation
-from eartrack.training.formats import read_photos
 from eartrack.training.report import report
-from eartrack.wording import counted
 
 
 def run(options: Namespace) -> None:

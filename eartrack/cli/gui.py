@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from eartrack.cli.parser import settings_from
-from eartrack.errors import EartrackError
+from eartrack.core.errors import EartrackError
 from eartrack.gui.trial import qt_starts
 from eartrack.sources.files import is_sequence, require_content
 from eartrack.sources.urls import is_url

@@ -10,9 +10,9 @@ from enum import IntEnum
 from types import FrameType
 
 from eartrack.cli.parser import build_parser
-from eartrack.errors import EartrackError
-from eartrack.importing import import_quickly
-from eartrack.settings import MAX_PIXELS
+from eartrack.core.errors import EartrackError
+from eartrack.core.importing import import_quickly
+from eartrack.core.settings import MAX_PIXELS
 
 
 class Exit(IntEnum):

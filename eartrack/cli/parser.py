@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
 
-from eartrack.settings import DEVICES, Settings
+from eartrack.core.settings import DEVICES, Settings
 from eartrack.sources.urls import without_secrets
 
 EXPORT_SUFFIXES = {

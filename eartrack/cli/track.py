@@ -11,14 +11,14 @@ from eartrack.cli.archive import run_archive
 from eartrack.cli.console import announce, progress, report_strays, say
 from eartrack.cli.main import Exit, complain
 from eartrack.cli.parser import settings_from
-from eartrack.errors import DamagedVideoError, SettingsError, SourceError
+from eartrack.core.errors import DamagedVideoError, SettingsError, SourceError
+from eartrack.core.settings import Settings
 from eartrack.export.exports import Exports, Outputs
-from eartrack.export.outputs import check_distinct
-from eartrack.export.provenance import facts_of
-from eartrack.jobs.facts import analysed_with
-from eartrack.jobs.recorder import Recorder
-from eartrack.pipeline.pipeline import Pipeline, load_models
-from eartrack.settings import Settings
+from eartrack.formats.record import facts_of
+from eartrack.formats.safe_files import check_distinct
+from eartrack.runs.facts import analysed_with
+from eartrack.runs.pipeline import Pipeline, load_models
+from eartrack.runs.recorder import Recorder
 from eartrack.sources.base import Source, Span
 from eartrack.sources.files import VIDEO_SUFFIXES, gather
 from eartrack.sources.live import LiveSource

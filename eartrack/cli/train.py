@@ -8,16 +8,16 @@ import cv2
 
 from eartrack.cli.console import progress, progress_bar, say
 from eartrack.cli.evaluate import evaluate
-from eartrack.devices import choose_device, naming_failure
-from eartrack.errors import DatasetError, ModelError
-from eartrack.export.outputs import check_output, write_whole
+from eartrack.core.errors import DatasetError, ModelError
+from eartrack.core.settings import Settings
+from eartrack.core.wording import counted
+from eartrack.formats.datasets import read_photos
+from eartrack.formats.safe_files import check_output, write_whole
+from eartrack.networks.devices import choose_device, naming_failure
+from eartrack.networks.model_files import locate
 from eartrack.segmentation.segnet import SEGNETS
-from eartrack.settings import Settings
-from eartrack.training.formats import read_photos
 from eartrack.training.recipes import FINE_TUNING, SCHEDULES, prepare
 from eartrack.training.trainer import Plan, Trainer
-from eartrack.weights import locate
-from eartrack.wording import counted
 
 
 def run(options: Namespace) -> None:

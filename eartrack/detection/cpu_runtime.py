@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from eartrack.detection.config import MID_GREY, NetworkConfig
+from eartrack.core.results import Image
 from eartrack.detection.outputs import output_count
 from eartrack.detection.quantisation import quantise
-from eartrack.results import Image
-from eartrack.weights import Weights
+from eartrack.networks.layers import MID_GREY, NetworkConfig
+from eartrack.networks.model_files import Weights
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read when it is imported.
 import onnxruntime

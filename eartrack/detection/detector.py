@@ -5,17 +5,17 @@ from functools import lru_cache
 
 import numpy as np
 
+from eartrack.core.results import Box, Ear, Floats, Side
+from eartrack.core.settings import Settings
 from eartrack.detection.config import ModelConfig
 from eartrack.detection.ensemble import SURE, Ensemble
 from eartrack.detection.grouping import group, separately
-from eartrack.detection.octaves import Octaves
 from eartrack.detection.outputs import LEFT, RIGHT
-from eartrack.detection.pictures import Picture
 from eartrack.detection.windows import Windows
-from eartrack.devices import choose_device
-from eartrack.results import Box, Ear, Floats, Side
-from eartrack.settings import Settings
-from eartrack.weights import ModelFile, Weights, locate, read_weights
+from eartrack.imaging.octaves import Octaves
+from eartrack.imaging.views import Picture
+from eartrack.networks.devices import choose_device
+from eartrack.networks.model_files import ModelFile, Weights, locate, read_weights
 
 _BATCH_PIXELS, _MOST_BATCHED = 17_000_000, 8
 _SEARCH_PX, _SEARCH_EAR_PX = 128, 20

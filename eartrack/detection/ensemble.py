@@ -7,17 +7,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from eartrack.detection.config import ModelConfig, NetworkConfig
+from eartrack.core.importing import importing_quickly
+from eartrack.core.results import Floats, Image
+from eartrack.detection.config import ModelConfig
 from eartrack.detection.cpu_runtime import exported
 from eartrack.detection.outputs import rectify, regress
-from eartrack.detection.pictures import Picture
 from eartrack.detection.pyramid import plan_pyramid
 from eartrack.detection.quantisation import is_quantisable
 from eartrack.detection.windows import NO_WINDOWS, Windows, alike, thinned
-from eartrack.devices import naming_failure
-from eartrack.importing import importing_quickly
-from eartrack.results import Floats, Image
-from eartrack.weights import Weights
+from eartrack.imaging.views import Picture
+from eartrack.networks.devices import naming_failure
+from eartrack.networks.layers import NetworkConfig
+from eartrack.networks.model_files import Weights
 
 _BATCH = 256
 _FOLLOWING_ZOOMS = np.array([[(1, 1, zoom, zoom)] for zoom in (0.8, 1.1)])
@@ -38,7 +39,7 @@ class Stage(NamedTuple):
             return cls(network.config, exported(network, threads))
         with importing_quickly():
             from eartrack.detection.network import EarNetwork
-            from eartrack.torch_models import built
+            from eartrack.networks.torch_models import built
 
         with naming_failure(device):
             return cls(network.config, built(EarNetwork, network).folded().to(device).shared_maps)

@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from eartrack.core.results import Image
 from eartrack.detection.config import ModelConfig
 from eartrack.detection.model import EarModel
 from eartrack.detection.pyramid import plan_pyramid
 from eartrack.detection.resident import ResidentScan, Verdicts
 from eartrack.detection.windows import Windows
-from eartrack.devices import naming_failure
-from eartrack.results import Image
-from eartrack.torch_models import built
-from eartrack.weights import Weights
+from eartrack.networks.devices import naming_failure
+from eartrack.networks.model_files import Weights
+from eartrack.networks.torch_models import built
 
 _FIRST_CAPACITY = 128
 _WARMING_SCANS = 2

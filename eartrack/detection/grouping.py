@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
+from eartrack.core.results import Box, Ear, Floats, Side
 from eartrack.detection.windows import Windows, alike
-from eartrack.results import Box, Ear, Floats, Side
 
 
 def partition(boxes: Floats) -> list[list[int]]:

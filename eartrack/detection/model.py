@@ -6,8 +6,8 @@ from torch import nn
 
 from eartrack.detection.config import ModelConfig
 from eartrack.detection.network import EarNetwork
-from eartrack.torch_models import as_arrays, built
-from eartrack.weights import Weights, read_weights
+from eartrack.networks.model_files import Weights, read_weights
+from eartrack.networks.torch_models import as_arrays, built
 
 
 class EarModel(nn.Module):

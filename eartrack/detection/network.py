@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from eartrack.detection.config import CONTRAST_KERNEL, MID_GREY, NORM_EPSILON, NetworkConfig
+from eartrack.core.results import Image
 from eartrack.detection.outputs import output_count
-from eartrack.devices import naming_failure
-from eartrack.results import Image
-from eartrack.torch_models import fold_batch_norm
+from eartrack.networks.devices import naming_failure
+from eartrack.networks.layers import CONTRAST_KERNEL, MID_GREY, NORM_EPSILON, NetworkConfig
+from eartrack.networks.torch_models import fold_batch_norm
 
 
 class EarNetwork(nn.Module):

@@ -1,7 +1,7 @@
 """What a network's raw outputs mean, wherever it ran."""
 
-from eartrack.detection.config import NetworkConfig
 from eartrack.detection.windows import Rows, library_of
+from eartrack.networks.layers import NetworkConfig
 
 LEFT, RIGHT, BACKGROUND = range(3)
 CLASSES = 3

@@ -7,11 +7,11 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from eartrack.detection.config import NetworkConfig
-from eartrack.detection.octaves import Area
-from eartrack.detection.pictures import Picture
-from eartrack.errors import SettingsError
-from eartrack.results import Floats, Image
+from eartrack.core.errors import SettingsError
+from eartrack.core.results import Floats, Image
+from eartrack.imaging.octaves import Area
+from eartrack.imaging.views import Picture
+from eartrack.networks.layers import NetworkConfig
 
 MAX_LEVEL_PIXELS = 12_000_000
 TYPICAL_ASPECT = 0.55

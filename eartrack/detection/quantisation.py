@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from eartrack.detection.config import NORM_EPSILON, NetworkConfig
-from eartrack.results import Floats
-from eartrack.weights import Weights
+from eartrack.core.results import Floats
+from eartrack.networks.layers import NORM_EPSILON, NetworkConfig
+from eartrack.networks.model_files import Weights
 
 _DEVIATIONS = 10
 """How far above its mean an activation may rise before it is clipped."""

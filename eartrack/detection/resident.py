@@ -6,12 +6,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from eartrack.detection.config import MID_GREY
 from eartrack.detection.network import EarNetwork
-from eartrack.detection.octaves import octave_for
 from eartrack.detection.outputs import rectify, regress
 from eartrack.detection.pyramid import Pyramid
 from eartrack.detection.windows import thinned
+from eartrack.imaging.octaves import octave_for
+from eartrack.networks.layers import MID_GREY
 
 
 class Verdicts(NamedTuple):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
-from eartrack.results import Floats
+from eartrack.core.results import Floats
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -1,1 +1,1 @@
-"""Writing results to files."""
+"""Outputs that need the pictures, and the set of outputs that one run writes."""

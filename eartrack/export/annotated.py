@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from eartrack.export.provenance import SourceFacts
-from eartrack.export.sink import Sink
+from eartrack.core.results import FrameResult, Image
 from eartrack.export.sound import Sound
 from eartrack.export.video_writer import VideoWriter
-from eartrack.overlay import Recent, draw_overlay
-from eartrack.results import FrameResult, Image
+from eartrack.formats.record import SourceFacts
+from eartrack.formats.sink import Sink
+from eartrack.imaging.overlay import Recent, draw_overlay
 
 
 class AnnotatedVideoSink(Sink):

@@ -8,15 +8,15 @@ from typing import Self
 
 import av
 
+from eartrack.core.results import FrameResult, Image
 from eartrack.export.annotated import AnnotatedVideoSink
-from eartrack.export.csv_sink import CsvSink
-from eartrack.export.outputs import check_distinct, check_output, check_output_folder
-from eartrack.export.pictures import CropSink, MaskSink
-from eartrack.export.provenance import SourceFacts, read_provenance, sidecar_path
-from eartrack.export.sink import Sink
-from eartrack.export.standard import CocoSink, JsonLinesSink, MotSink
-from eartrack.export.summary import SummarySink
-from eartrack.results import FrameResult, Image
+from eartrack.export.crops import CropSink, MaskSink
+from eartrack.formats.coco_writer import CocoSink, JsonLinesSink, MotSink
+from eartrack.formats.csv_writer import CsvSink
+from eartrack.formats.record import SourceFacts, read_provenance, sidecar_path
+from eartrack.formats.safe_files import check_distinct, check_output, check_output_folder
+from eartrack.formats.sink import Sink
+from eartrack.formats.summary import SummarySink
 from eartrack.sources.video import Video
 
 

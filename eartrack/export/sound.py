@@ -6,8 +6,8 @@ from fractions import Fraction
 
 import av
 
-from eartrack.export.outputs import naming_faults
 from eartrack.export.video_writer import VideoWriter
+from eartrack.formats.safe_files import naming_faults
 from eartrack.sources.video import Video, open_container
 
 _SAMPLE_RATE = 48_000

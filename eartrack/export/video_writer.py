@@ -7,8 +7,8 @@ from pathlib import Path
 import av
 import cv2
 
-from eartrack.export.outputs import finish_partial, naming_faults, start_partial
-from eartrack.results import Image
+from eartrack.core.results import Image
+from eartrack.formats.safe_files import finish_partial, naming_faults, start_partial
 
 TICKS_PER_S = 90_000
 _LEAST_TICKS = 10

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from PySide6.QtCore import QSettings, QTimer
 from PySide6.QtWidgets import QApplication
 
+from eartrack.core.importing import import_quickly
+from eartrack.core.settings import Settings
 from eartrack.gui.preferences import Preferences
 from eartrack.gui.window import MainWindow
-from eartrack.importing import import_quickly
-from eartrack.settings import Settings
 from eartrack.sources.opening import parse_address
 
 

@@ -9,8 +9,8 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QFileDialog, QMenu, QMessageBox
 
-from eartrack.gui.actions import make_action
 from eartrack.gui.preferences import Theme
+from eartrack.gui.widgets.actions import make_action
 
 if TYPE_CHECKING:
     from eartrack.gui.window import MainWindow

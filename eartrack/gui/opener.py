@@ -8,12 +8,12 @@ import msgspec
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
+from eartrack.formats.csv_reader import SavedCsv, read_csv
 from eartrack.gui.preferences import Preferences
-from eartrack.gui.task import Task
-from eartrack.jobs.demo import demo_clip
-from eartrack.review.csv_reader import SavedCsv, read_csv
+from eartrack.gui.widgets.task import Task
 from eartrack.review.pairing import find_video
 from eartrack.review.review import Review
+from eartrack.runs.demo import demo_clip
 from eartrack.sources.files import VIDEO_SUFFIXES
 
 _VIDEOS = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in VIDEO_SUFFIXES)

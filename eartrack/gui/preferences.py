@@ -9,9 +9,9 @@ from typing import Literal
 import msgspec
 from PySide6.QtCore import QObject, QSettings, QStandardPaths, Signal
 
-from eartrack.errors import SettingsError
-from eartrack.export.provenance import printable
-from eartrack.settings import Settings
+from eartrack.core.errors import SettingsError
+from eartrack.core.settings import Settings
+from eartrack.formats.record import printable
 from eartrack.sources.camera import DEFAULT_RATE, DEFAULT_SIZE
 
 Theme = Literal["system", "light", "dark"]

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QPalette
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QPushButton, QVBoxLayout, QWidget
 
-from eartrack.gui.theme import app_icon
+from eartrack.gui.widgets.theme import app_icon
 
 
 class WelcomePage(QWidget):

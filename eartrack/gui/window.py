@@ -17,25 +17,25 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from eartrack.core.settings import Settings
 from eartrack.detection.detector import load_detector
-from eartrack.export.pictures import write_png
-from eartrack.gui.actions import recolour_glyphs
-from eartrack.gui.camera_dialog import CameraDialog
-from eartrack.gui.ear_panel import EarPanel
-from eartrack.gui.live_page import LivePage
+from eartrack.export.crops import write_png
+from eartrack.gui.live.camera_dialog import CameraDialog
+from eartrack.gui.live.page import LivePage
 from eartrack.gui.menus import Menus
-from eartrack.gui.notice_bar import NoticeBar
 from eartrack.gui.opener import Opener
 from eartrack.gui.preferences import Preferences, Theme
-from eartrack.gui.replay_page import ReplayPage
-from eartrack.gui.settings_panel import SettingsPanel
-from eartrack.gui.task import Task
-from eartrack.gui.theme import app_icon, apply_theme
-from eartrack.gui.video_view import Shown
+from eartrack.gui.replay.page import ReplayPage
 from eartrack.gui.welcome_page import WelcomePage
-from eartrack.overlay import draw_overlay
+from eartrack.gui.widgets.actions import recolour_glyphs
+from eartrack.gui.widgets.ear_panel import EarPanel
+from eartrack.gui.widgets.notice_bar import NoticeBar
+from eartrack.gui.widgets.settings_panel import SettingsPanel
+from eartrack.gui.widgets.task import Task
+from eartrack.gui.widgets.theme import app_icon, apply_theme
+from eartrack.gui.widgets.video_view import Shown
+from eartrack.imaging.overlay import draw_overlay
 from eartrack.review.review import Review
-from eartrack.settings import Settings
 from eartrack.sources.opening import Address
 from eartrack.sources.urls import without_secrets
 

@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 import numpy as np
 
-from eartrack.errors import ResultsError
-from eartrack.results import Box, Ear, Floats, Side
+from eartrack.core.errors import ResultsError
+from eartrack.core.results import Box, Ear, Floats, Side
 from eartrack.review.tracks import BOX, CORRECTED, FRAME, MASK_SHAPE, TrackRows, Tracks, row_of
 
 

@@ -4,15 +4,15 @@ from pathlib import Path, PureWindowsPath
 
 import msgspec
 
-from eartrack.errors import ResultsError
-from eartrack.export.provenance import (
+from eartrack.core.errors import ResultsError
+from eartrack.formats.csv_reader import SavedCsv, SavedSource
+from eartrack.formats.record import (
     FORMAT_VERSION,
     Provenance,
     SourceFacts,
     read_provenance,
     sidecar_path,
 )
-from eartrack.review.csv_reader import SavedCsv, SavedSource
 from eartrack.review.tracks import Results
 from eartrack.sources.seeking import FrameIndex
 

@@ -9,11 +9,11 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from eartrack.errors import ResultsError
+from eartrack.core.errors import ResultsError
+from eartrack.core.results import Floats
 from eartrack.export.exports import Exports, Outputs
-from eartrack.export.provenance import SourceFacts, facts_of
-from eartrack.results import Floats
-from eartrack.review.csv_reader import SavedCsv, read_csv
+from eartrack.formats.csv_reader import SavedCsv, read_csv
+from eartrack.formats.record import SourceFacts, facts_of
 from eartrack.review.pairing import find_csv, pair
 from eartrack.review.tracks import Results, Tracks
 from eartrack.sources.base import Span

@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from eartrack.export.summary import TrackSummary
-from eartrack.results import Box, Ear, Floats, FrameResult, Side, State
+from eartrack.core.results import Box, Ear, Floats, FrameResult, Side, State
+from eartrack.formats.summary import TrackSummary
 
 FRAME, BOX, SCORE, RAW_BOX, CORRECTED, MASK_SHAPE = (
     0,

@@ -3,10 +3,10 @@
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from eartrack.devices import choose_device
-from eartrack.importing import importing_quickly
-from eartrack.settings import Settings
-from eartrack.weights import ModelFile, locate
+from eartrack.core.importing import importing_quickly
+from eartrack.core.settings import Settings
+from eartrack.networks.devices import choose_device
+from eartrack.networks.model_files import ModelFile, locate
 
 if TYPE_CHECKING:
     from eartrack.segmentation.segmenter import Segmenter

@@ -10,14 +10,14 @@ import torch
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from eartrack.detection.octaves import Octaves
-from eartrack.detection.pictures import Picture
-from eartrack.devices import naming_failure
-from eartrack.results import Box, Ear, Image, Side
+from eartrack.core.results import Box, Ear, Image, Side
+from eartrack.core.settings import Settings
+from eartrack.imaging.octaves import Octaves
+from eartrack.imaging.views import Picture
+from eartrack.networks.devices import naming_failure
+from eartrack.networks.torch_models import fold_batch_norm, prefers_bfloat16
 from eartrack.segmentation.segnet import SegNet
 from eartrack.segmentation.shape import resample, with_mask
-from eartrack.settings import Settings
-from eartrack.torch_models import fold_batch_norm, prefers_bfloat16
 
 _BATCH = 16
 _LEAST_AGREEMENT = 0.25

@@ -9,8 +9,8 @@ from msgspec import Meta, Struct
 from torch import Tensor, nn
 from torch.nn import functional
 
-from eartrack.torch_models import as_arrays, built
-from eartrack.weights import Weights, read_weights
+from eartrack.networks.model_files import Weights, read_weights
+from eartrack.networks.torch_models import as_arrays, built
 
 _VGG16 = ((1, 2), (2, 2), (4, 3), (8, 3), (8, 3))
 """For each stage: its channels as a multiple of the width, and its number of convolutions."""

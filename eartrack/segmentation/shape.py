@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from eartrack.results import Box, Ear, FrameResult
+from eartrack.core.results import Box, Ear, FrameResult
 
 _GRID = (64, 96)
 _MEMORY_S = 0.12

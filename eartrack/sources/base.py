@@ -7,10 +7,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from eartrack.errors import SourceError
-from eartrack.planes import Planes
-from eartrack.results import Ear, FrameResult, Image
-from eartrack.settings import MAX_PIXELS, OVER_THE_LIMIT
+from eartrack.core.errors import SourceError
+from eartrack.core.results import Ear, FrameResult, Image
+from eartrack.core.settings import MAX_PIXELS, OVER_THE_LIMIT
+from eartrack.imaging.planes import Planes
 
 
 @dataclass(frozen=True, slots=True)

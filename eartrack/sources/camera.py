@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from cv2_enumerate_cameras import enumerate_cameras
 
-from eartrack.errors import SourceError
+from eartrack.core.errors import SourceError
 from eartrack.sources.base import Frame, Source
 
 # Listing and opening must use one backend, or the numbers won't name the same cameras.

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, ColorTrc, VideoReformatter
 
-from eartrack.planes import Colouring, Planes, Turn
-from eartrack.results import Floats, Image
+from eartrack.core.results import Floats, Image
+from eartrack.imaging.planes import Colouring, Planes, Turn
 
 _PLANAR_BITS = {
     name.format(chroma): bits

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from eartrack.errors import SourceError
+from eartrack.core.errors import SourceError
 
 PICTURE_SUFFIXES = (
     ".avif",

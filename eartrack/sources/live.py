@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 
-from eartrack.errors import SourceError
+from eartrack.core.errors import SourceError
 from eartrack.sources.base import Frame, Source, Span
 from eartrack.sources.display import fit
 

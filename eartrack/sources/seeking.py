@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import av
 
-from eartrack.errors import DamagedVideoError
-from eartrack.results import Image
+from eartrack.core.errors import DamagedVideoError
+from eartrack.core.results import Image
 from eartrack.sources.video import Packet, Video, open_container
 
 _CACHED_PIXELS = 70_000_000

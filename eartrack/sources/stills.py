@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from eartrack.errors import SourceError
-from eartrack.results import Image
-from eartrack.settings import OVER_THE_LIMIT
+from eartrack.core.errors import SourceError
+from eartrack.core.results import Image
+from eartrack.core.settings import OVER_THE_LIMIT
 from eartrack.sources.base import check_size
 from eartrack.sources.files import require_content
 

@@ -11,8 +11,8 @@ from typing import TypeAlias
 import av
 from av.container import InputContainer
 
-from eartrack.errors import DamagedVideoError, SourceError
-from eartrack.settings import MAX_PIXELS, OVER_THE_LIMIT
+from eartrack.core.errors import DamagedVideoError, SourceError
+from eartrack.core.settings import MAX_PIXELS, OVER_THE_LIMIT
 from eartrack.sources.base import WHOLE, Frame, Source, Span, check_size
 from eartrack.sources.clock import Clock
 from eartrack.sources.display import Display

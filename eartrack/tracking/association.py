@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from eartrack.results import Ear
+from eartrack.core.results import Ear
 from eartrack.tracking.track import Track
 
 _REACH = 1.0

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from filterpy.kalman import KalmanFilter
 
-from eartrack.results import Box, Floats
+from eartrack.core.results import Box, Floats
 
 _MEASURED = np.eye(4)
 _JITTER = 0.02

@@ -4,7 +4,7 @@ import math
 from collections import deque
 from dataclasses import dataclass
 
-from eartrack.results import Ear, Side
+from eartrack.core.results import Ear, Side
 from eartrack.tracking.motion import Motion
 
 CONFIRM_S = 0.06

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections import deque
 from dataclasses import replace
 
-from eartrack.results import Box, Ear, FrameResult, State
+from eartrack.core.results import Box, Ear, FrameResult, State
 from eartrack.tracking.association import associate
 from eartrack.tracking.track import Sighting, Track
 

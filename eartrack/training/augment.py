@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from eartrack.detection.octaves import OUTSIDE
-from eartrack.results import Floats, Image
+from eartrack.core.results import Floats, Image
+from eartrack.imaging.octaves import OUTSIDE
 
 _TO_GREY = np.tile((0.114, 0.587, 0.299, 0.0), (3, 1))
 _KEEP_COLOUR = np.eye(3, 4)

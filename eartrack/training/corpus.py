@@ -8,11 +8,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from eartrack.detection.octaves import OUTSIDE, Axes, Octaves
-from eartrack.errors import DatasetError
-from eartrack.results import Image
+from eartrack.core.errors import DatasetError
+from eartrack.core.results import Image
+from eartrack.formats.labels import Label, Photo
+from eartrack.imaging.octaves import OUTSIDE, Axes, Octaves
 from eartrack.sources.stills import read_image
-from eartrack.training.dataset import Label, Photo
 
 FAVOUR = 3
 """How many times as often the ears of a favoured folder are drawn."""

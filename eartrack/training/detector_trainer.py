@@ -9,10 +9,10 @@ from typing import TypeVar
 import torch
 from torch import Tensor, nn
 
+from eartrack.core.results import Floats
 from eartrack.detection.ensemble import Ensemble
 from eartrack.detection.model import EarModel
 from eartrack.detection.network import EarNetwork
-from eartrack.results import Floats
 from eartrack.training.corpus import Corpus
 from eartrack.training.loss import batch_loss
 from eartrack.training.mining import FalseAlarms, mine

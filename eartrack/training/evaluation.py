@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from eartrack.analysis.stills import detect_files
+from eartrack.core.errors import EartrackError
+from eartrack.core.results import Ear
+from eartrack.core.settings import Settings
+from eartrack.core.wording import counted
 from eartrack.detection.detector import load_detector
-from eartrack.errors import EartrackError
-from eartrack.export.pictures import paint_masks
-from eartrack.pipeline.stills import detect_files
-from eartrack.results import Ear
-from eartrack.settings import Settings
-from eartrack.training.dataset import Photo, read_mask
+from eartrack.export.crops import paint_masks
+from eartrack.formats.labels import Photo, read_mask
 from eartrack.training.metrics import PixelTally, Tally
-from eartrack.wording import counted
 
 
 class Evaluation:

@@ -9,14 +9,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from eartrack.detection.octaves import OUTSIDE, Octaves
-from eartrack.errors import DatasetError
-from eartrack.results import Box, Ear, Floats, Image, Side
+from eartrack.core.errors import DatasetError
+from eartrack.core.results import Box, Ear, Floats, Image, Side
+from eartrack.formats.labels import Photo, read_mask
+from eartrack.imaging.octaves import OUTSIDE, Octaves
 from eartrack.segmentation.segmenter import crop_size
 from eartrack.segmentation.segnet import SegNetConfig
 from eartrack.training import augment
 from eartrack.training.corpus import Corpus, Spot
-from eartrack.training.dataset import Photo, read_mask
 
 _PATCH = 96
 """A whole-picture network learns from patches, since most of a picture teaches it nothing."""

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from eartrack.results import Ear
-from eartrack.training.dataset import Label
+from eartrack.core.results import Ear
+from eartrack.formats.labels import Label
 
 
 class Errors(NamedTuple):

@@ -7,9 +7,9 @@ from random import Random
 import cv2
 import numpy as np
 
+from eartrack.core.results import Floats
 from eartrack.detection.ensemble import Ensemble, look
-from eartrack.detection.octaves import Octaves
-from eartrack.results import Floats
+from eartrack.imaging.octaves import Octaves
 from eartrack.training.augment import random_light
 from eartrack.training.corpus import Corpus, Spot
 

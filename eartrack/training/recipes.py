@@ -5,19 +5,19 @@ from pathlib import Path
 
 import torch
 
+from eartrack.core.errors import DatasetError
+from eartrack.core.settings import Settings
 from eartrack.detection.config import ARCHITECTURES
 from eartrack.detection.detector import load_detector
 from eartrack.detection.model import EarModel
-from eartrack.errors import DatasetError
+from eartrack.formats.labels import Photo
+from eartrack.networks.model_files import locate
 from eartrack.segmentation.segnet import SEGNETS, SegNet
-from eartrack.settings import Settings
 from eartrack.training.corpus import Corpus
-from eartrack.training.dataset import Photo
 from eartrack.training.detector_trainer import DetectorTrainer
 from eartrack.training.mask_sampling import MaskSampler
 from eartrack.training.mask_trainer import MaskTrainer
 from eartrack.training.trainer import Plan
-from eartrack.weights import locate
 
 SCHEDULES = {"default": (18, 2400), "paper": (6, 800), "segnet": (6, 800), "ped-ced": (10, 800)}
 """Rounds and steps, as the shipped models had them."""

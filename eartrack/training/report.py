@@ -9,12 +9,12 @@ import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
-from eartrack.detection.octaves import Octaves
-from eartrack.export.provenance import printable
-from eartrack.overlay import draw_overlay
-from eartrack.results import Box, Ear
+from eartrack.core.results import Box, Ear
+from eartrack.formats.labels import Photo
+from eartrack.formats.record import printable
+from eartrack.imaging.octaves import Octaves
+from eartrack.imaging.overlay import draw_overlay
 from eartrack.sources.stills import read_image
-from eartrack.training.dataset import Photo
 from eartrack.training.evaluation import Evaluation
 from eartrack.training.metrics import Tally
 

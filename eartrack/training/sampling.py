@@ -9,12 +9,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from eartrack.detection.config import NetworkConfig
+from eartrack.core.results import Floats, Image, Side
 from eartrack.detection.outputs import BACKGROUND, BOX_TERMS, CLASSES, LEFT, RIGHT
-from eartrack.results import Floats, Image, Side
+from eartrack.formats.labels import Label
+from eartrack.networks.layers import NetworkConfig
 from eartrack.training import augment
 from eartrack.training.corpus import NEAR_RATIO, NEAR_SHIFT, Corpus, Spot
-from eartrack.training.dataset import Label
 from eartrack.training.mining import FalseAlarms
 
 _SIDE_CLASSES = {Side.LEFT: [LEFT], Side.RIGHT: [RIGHT], None: [LEFT, RIGHT]}

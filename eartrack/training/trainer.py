@@ -11,8 +11,8 @@ import safetensors.numpy
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from eartrack.errors import ModelError
-from eartrack.torch_models import as_arrays, prefers_bfloat16
+from eartrack.core.errors import ModelError
+from eartrack.networks.torch_models import as_arrays, prefers_bfloat16
 from eartrack.training.corpus import Corpus
 from eartrack.training.optimiser import Optimiser
 

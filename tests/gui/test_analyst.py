@@ -8,9 +8,9 @@ from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QWheelEvent
 from PySide6.QtWidgets import QGraphicsView, QMessageBox
 
-from eartrack.gui.export_dialog import KINDS
-from eartrack.gui.timeline import LANE, RULER
-from eartrack.results import Box, Side
+from eartrack.core.results import Box, Side
+from eartrack.gui.replay.export_dialog import KINDS
+from eartrack.gui.replay.timeline import LANE, RULER
 from eartrack.sources.video import Video
 from tests.gui.driving import answer, choosing, clicking, press, until
 from tests.media import encode, rows, start
@@ -263,7 +263,7 @@ def test_an_unreadable_file_is_reported(qtbot, window, tmp_path):
 
 def test_sigterm_ends_the_program_cleanly_and_rescues_corrections(clip, tmp_path):
     correct_once_analysed = """
-from eartrack.gui.replay_page import ReplayPage
+from eartrack.gui.replay.page import ReplayPage
 ended = ReplayPage._analysis_ended
 def correct(page, error):
     ended(page, error)

@@ -4,8 +4,8 @@ import cv2
 import pytest
 from PySide6.QtCore import Qt
 
+from eartrack.core.results import Side
 from eartrack.gui.app import make_window
-from eartrack.results import Side
 from eartrack.sources.camera import CameraMode
 from eartrack.sources.video import Video
 from tests.gui.driving import press, until

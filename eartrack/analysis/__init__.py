@@ -1,0 +1,1 @@
+"""Frames in and results out: what to look at when."""

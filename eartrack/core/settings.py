@@ -1,0 +1,54 @@
+"""What a user can choose, the same in the window, on the command line and in the API."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from eartrack.core.errors import SettingsError
+
+DEVICES = ("auto", "cpu", "cuda", "mps")
+SMALLEST_MIN_EAR = 8
+MAX_PIXELS = 150_000_000
+OVER_THE_LIMIT = f"over the limit of {MAX_PIXELS // 10**6} megapixels"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Settings:
+    threshold: float | None = None
+    """The lowest score that counts as an ear, from 0 to 1. None takes the model's own."""
+    min_ear: float | None = None
+    """The smallest ear to find, in pixels. None takes 24, or 3% of the shorter side if more."""
+    smoothing: float = 0.5
+    """From 0, which follows every twitch of the detector, to 1, which is steadiest."""
+    mirrored: bool = False
+    """The source shows a mirror image, as some selfie cameras do, so sides are swapped."""
+    masks: bool = False
+    """Give each ear a pixel mask."""
+    exhaustive: bool = False
+    """Scan every frame of a video in full, rather than follow known ears between scans."""
+    device: str = "auto"
+    model: Path | str | None = None
+    """A detector from `eartrack train`, or "paper". None takes the default one."""
+    mask_model: Path | str | None = None
+    """A SegNet from `eartrack train`, or "ped-ced". None takes the one that refines detections."""
+
+    def __post_init__(self) -> None:
+        if self.threshold is not None and not 0 <= self.threshold <= 1:
+            raise SettingsError(f"the threshold must be from 0 to 1, not {self.threshold:g}")
+        if self.min_ear is not None and not SMALLEST_MIN_EAR <= self.min_ear <= 10_000:
+            raise SettingsError(
+                f"the smallest ear must be from {SMALLEST_MIN_EAR} to 10000 px, "
+                f"not {self.min_ear:g}"
+            )
+        if not 0 <= self.smoothing <= 1:
+            raise SettingsError(f"smoothing must be from 0 to 1, not {self.smoothing:g}")
+        if self.device not in DEVICES:
+            raise SettingsError(f"no device {self.device!r}; use {', '.join(DEVICES)}")
+
+    @property
+    def model_files(self) -> list[Path]:
+        """The user's own model files: inputs, which no output may replace."""
+        return [Path(model) for model in (self.model, self.mask_model) if model]
+
+    def min_ear_for(self, width: int, height: int) -> float:
+        """The smallest ear in force for a picture of this size."""
+        return self.min_ear or max(24, round(0.03 * min(width, height)))

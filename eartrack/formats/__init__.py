@@ -1,0 +1,1 @@
+"""File formats, each reader beside its writer, and the safe writing of files."""

@@ -1,0 +1,1 @@
+"""The operator's page: a camera or stream."""

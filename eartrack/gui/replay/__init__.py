@@ -1,0 +1,1 @@
+"""The analyst's page: a file and its results."""

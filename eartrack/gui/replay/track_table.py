@@ -1,0 +1,140 @@
+"""The list of tracks, which also holds the selection."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QItemSelection,
+    QItemSelectionModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    QSignalBlocker,
+    QSize,
+    Qt,
+    Signal,
+)
+from PySide6.QtWidgets import QHeaderView, QTableView
+
+from eartrack.formats.summary import TrackSummary
+from eartrack.gui.widgets.actions import clock_text
+from eartrack.gui.widgets.theme import side_colour
+from eartrack.review.tracks import Results
+
+_Index = QModelIndex | QPersistentModelIndex
+_Role = Qt.ItemDataRole
+_COLUMNS = {
+    "Track": "Double-click a row to go to its first frame",
+    "Side": "The person's own left or right",
+    "First": "When it first shows",
+    "Last": "When it last shows",
+    "Coverage": "The share of frames between those in which the ear was detected",
+    "Score": "The mean score of its detections",
+}
+
+
+def _values(number: int, track: TrackSummary) -> tuple[int, str, float, float, float, float]:
+    times = track.first_time_s, track.last_time_s
+    return number, track.side.value, *times, track.coverage, track.mean_score or 0
+
+
+class _Model(QAbstractTableModel):
+    rows: Sequence[tuple[int, TrackSummary]] = ()
+
+    def rowCount(self, parent: _Index | None = None) -> int:
+        return len(self.rows)
+
+    def columnCount(self, parent: _Index | None = None) -> int:
+        return len(_COLUMNS)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> str | None:
+        texts = {
+            _Role.DisplayRole.value: list(_COLUMNS),
+            _Role.ToolTipRole.value: [*_COLUMNS.values()],
+        }
+        return (
+            texts[role][section]
+            if role in texts and orientation == Qt.Orientation.Horizontal
+            else None
+        )
+
+    def data(self, index: _Index, role: int = 0) -> object:
+        number, track = self.rows[index.row()]
+        if role == _Role.DisplayRole:
+            _, side, first_s, last_s, coverage, score = _values(number, track)
+            times = clock_text(first_s), clock_text(last_s)
+            return (number, side, *times, f"{coverage:.0%}", f"{score:.2f}" if score else "–")[
+                index.column()
+            ]
+        if role == _Role.DecorationRole and index.column() == 0:
+            return side_colour(track.side)
+        return Qt.AlignmentFlag.AlignCenter if role == _Role.TextAlignmentRole else None
+
+
+class TrackTable(QTableView):
+    selection_changed = Signal()
+    sought = Signal(int)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.selected: list[int] = []
+        self._model = _Model(self)
+        self._results = Results()
+        self.setModel(self._model)
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setAlternatingRowColors(True)
+        self.setShowGrid(False)
+        self.setTabKeyNavigation(False)
+        self.setIconSize(QSize(10, 10))
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(22)
+        header = self.horizontalHeader()
+        header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        # The two times get all the spare width.
+        for column in (0, 1, 4, 5):
+            header.setSectionResizeMode(column, QHeaderView.ResizeMode.Fixed)
+            header.resizeSection(column, header.sectionSizeHint(column) + 6)
+        header.setHighlightSections(False)
+        header.setSectionsClickable(True)
+        header.setSortIndicator(0, Qt.SortOrder.AscendingOrder)
+        header.sortIndicatorChanged.connect(lambda: self.present(self._results))
+        self.selectionModel().selectionChanged.connect(self._read_selection)
+        self.doubleClicked.connect(
+            lambda at: self.sought.emit(self._model.rows[at.row()][1].first_frame)
+        )
+
+    def present(self, results: Results) -> None:
+        self._results, header = results, self.horizontalHeader()
+        column = header.sortIndicatorSection()
+        self._model.beginResetModel()
+        self._model.rows = sorted(
+            ((number, results.summary(track)) for number, track in results.tracks.items()),
+            key=lambda row: _values(*row)[column],
+            reverse=header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder,
+        )
+        self._model.endResetModel()
+        self._mark([number for number in self.selected if number in results.tracks])
+
+    def select(self, numbers: list[int]) -> None:
+        self._mark(numbers)
+        if rows := self.selectionModel().selectedRows():
+            self.scrollTo(rows[-1])
+        self.selection_changed.emit()
+
+    def _mark(self, numbers: list[int]) -> None:
+        self.selected, selection = numbers, QItemSelection()
+        for row, (number, _) in enumerate(self._model.rows):
+            if number in numbers:
+                selection.select(
+                    self._model.index(row, 0), self._model.index(row, len(_COLUMNS) - 1)
+                )
+        with QSignalBlocker(self.selectionModel()):
+            self.selectionModel().select(
+                selection, QItemSelectionModel.SelectionFlag.ClearAndSelect
+            )
+        self.viewport().update()
+
+    def _read_selection(self) -> None:
+        self.selected = [
+            self._model.rows[at.row()][0] for at in self.selectionModel().selectedRows()
+        ]
+        self.selection_changed.emit()

@@ -1,0 +1,1 @@
+"""Planes, resampling and drawing."""

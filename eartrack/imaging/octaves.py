@@ -1,0 +1,108 @@
+"""Resampling a picture at any scale, the same way in training and in detection."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from eartrack.core.results import Floats
+from eartrack.imaging.planes import Plane
+from eartrack.networks.layers import NetworkConfig
+
+OUTSIDE = 128
+"""The grey that networks see beyond a picture's edge."""
+
+Axes = tuple[float, float, float, float]
+"""The row-major 2×2 matrix that takes steps in a view to steps in the picture."""
+Place = tuple[tuple[float, float], Axes]
+"""A view's centre in the picture, and its axes."""
+Area = tuple[slice, slice]
+
+
+class Octaves:
+    """A picture, or one plane of it, and its halvings: no bilinear read shrinks by over two."""
+
+    def __init__(
+        self, image: Plane, size: tuple[int, int] | None = None, outside: int = OUTSIDE
+    ) -> None:
+        """`size` is the picture's height and width, for a plane that has other pixels."""
+        self.height, self.width = size or image.shape[:2]
+        self._octaves = {0: image}
+        self._outside = outside
+        self._channels = image.shape[2:]
+        self._density = math.sqrt(image.shape[0] * image.shape[1] / (self.height * self.width))
+
+    def resize_into(self, target: Plane) -> None:
+        height, width = target.shape[:2]
+        shrink = min(self.width / width, self.height / height)
+        source = self._halved(octave_for(shrink * self._density))
+        cv2.resize(source, (width, height), dst=target, interpolation=cv2.INTER_LINEAR)
+
+    def mosaic(self, shape: tuple[int, int], areas: Sequence[Area]) -> Plane:
+        """A grey canvas with the whole picture in each area."""
+        canvas = np.full((*shape, *self._channels), self._outside, self.whole().dtype)
+        for area in areas:
+            self.resize_into(canvas[area])
+        return canvas
+
+    def warp(self, target: Plane, centre: tuple[float, float], axes: Axes) -> None:
+        """Fill `target` with the view around `centre`."""
+        xx, xy, yx, yy = axes
+        source = self._halved(self._halvings_for(axes))
+        across, down = source.shape[1] / self.width, source.shape[0] / self.height
+        height, width = target.shape[:2]
+        half_x, half_y = (width - 1) / 2, (height - 1) / 2
+        # OpenCV puts whole coordinates on pixel centres; boxes put them on pixel corners.
+        matrix = np.array(
+            [
+                (xx * across, xy * across, (centre[0] - xx * half_x - xy * half_y) * across - 0.5),
+                (yx * down, yy * down, (centre[1] - yx * half_x - yy * half_y) * down - 0.5),
+            ]
+        )
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        cv2.warpAffine(
+            source,
+            matrix,
+            (width, height),
+            target,
+            flags,
+            cv2.BORDER_CONSTANT,
+            (self._outside,) * 3,
+        )
+
+    def windows(self, boxes: Floats, config: NetworkConfig) -> Plane:
+        """One network's window on each box (centre x, centre y, width, height)."""
+        side = config.window
+        return self.views(window_places(boxes, config), side, side)
+
+    def views(self, places: Sequence[Place], height: int, width: int) -> Plane:
+        views = np.empty((len(places), height, width, *self._channels), self.whole().dtype)
+        for view, place in zip(views, places, strict=True):
+            self.warp(view, *place)
+        return views
+
+    def whole(self) -> Plane:
+        return self._octaves[0]
+
+    def _halvings_for(self, axes: Axes) -> int:
+        xx, xy, yx, yy = axes
+        return octave_for(math.sqrt(abs(xx * yy - xy * yx)) * self._density)
+
+    def _halved(self, times: int) -> Plane:
+        if times not in self._octaves:
+            whole = self._halved(times - 1)
+            # At a factor of two, bilinear is the mean of each four pixels.
+            half = cv2.resize(whole, (max(whole.shape[1] // 2, 1), max(whole.shape[0] // 2, 1)))
+            self._octaves[times] = half
+        return self._octaves[times]
+
+
+def window_places(boxes: Floats, config: NetworkConfig) -> list[Place]:
+    steps = ((x, y, max(width, height) / config.ear_px) for x, y, width, height in boxes.tolist())
+    return [((x, y), (step, 0, 0, step)) for x, y, step in steps]
+
+
+def octave_for(shrink: float) -> int:
+    """How many halvings come before a view that is this many times smaller."""
+    return max(int(math.log2(shrink)), 0)

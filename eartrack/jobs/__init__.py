@@ -1,1 +1,0 @@
-"""Whole jobs, which join the pipeline to the exports: one source, an archive, a recording."""

@@ -1,0 +1,1 @@
+"""Layers, model files and devices, and the back ends that run a network."""

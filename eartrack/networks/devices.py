@@ -1,0 +1,70 @@
+"""Where the networks run."""
+
+import ctypes
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from eartrack.core.errors import DeviceError, SettingsError
+from eartrack.core.importing import importing_quickly
+
+
+def gpu_faults() -> dict[str, str | None]:
+    """This machine's GPUs, fastest first, each with the reason why it can't be used, if any."""
+    with importing_quickly():
+        import torch
+
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    faults: dict[str, str | None] = {name: None for name, found in present.items() if found}
+    for name in faults:
+        try:
+            # torch also lists a card that is too old for its build, or whose memory is full.
+            with naming_failure(name):
+                torch.ones(1, device=name).item()
+        except DeviceError as error:
+            faults[name] = str(error)
+    return faults
+
+
+def available_devices(faults: dict[str, str | None]) -> list[str]:
+    """The devices that work, fastest first."""
+    return [name for name, fault in faults.items() if not fault] + ["cpu"]
+
+
+def choose_device(name: str) -> str:
+    # Asking torch means importing it, which takes longer than tracking a short clip.
+    if name == "cpu" or (name == "auto" and not has_gpu_driver()):
+        return "cpu"
+    faults = gpu_faults()
+    available = available_devices(faults)
+    if name == "auto":
+        return available[0]
+    if name not in available:
+        absent = f"this machine has no {name} device; use {' or '.join(available)}"
+        raise SettingsError(faults.get(name) or absent)
+    return name
+
+
+def has_gpu_driver() -> bool:
+    """NVIDIA's, Apple's, or AMD's on Linux."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return sys.platform == "darwin" or Path("/dev/kfd").exists()
+    return True
+
+
+@contextmanager
+def naming_failure(device: str) -> Iterator[None]:
+    """A GPU may report a failure only when its results are read, so read them in here too."""
+    try:
+        yield
+    except RuntimeError as error:
+        cause, _, _ = str(error).partition("\n")
+        # Only CUDA's allocator has a type for this; its driver and Apple's just say so.
+        if isinstance(error, sys.modules["torch"].OutOfMemoryError) or "out of memory" in cause:
+            raise DeviceError("the GPU is out of memory; free some, or use --device cpu") from error
+        if device != "cpu":
+            raise DeviceError(f"the GPU failed ({cause}); use --device cpu") from error
+        raise

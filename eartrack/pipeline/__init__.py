@@ -1,1 +1,0 @@
-"""The threads that take frames from a source through the detector and the tracker."""

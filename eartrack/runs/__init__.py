@@ -1,0 +1,1 @@
+"""Running a source into its outputs: threads, archives, live sessions and recording."""
