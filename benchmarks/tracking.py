@@ -19,10 +19,10 @@ from benchmarks.sequences import (
     crossing,
     identity_scores,
 )
-from eartrack.analysis.analyser import Analysis
+from eartrack.analysis.analyser import Analyser
+from eartrack.analysis.models import Models
 from eartrack.core.results import Box, FrameResult, Image
 from eartrack.core.settings import Settings
-from eartrack.detection.detector import load_detector
 from eartrack.formats.datasets import read_photos
 from eartrack.formats.labels import Label
 from eartrack.sources.stills import read_image
@@ -60,7 +60,7 @@ def validation_heads(options: Namespace) -> list[Head]:
 def analyse(scene: Scene, *, live: bool) -> list[FrameResult]:
     """Without the threads, so that no frame of a live run is skipped."""
     settings = Settings()
-    analysis = Analysis(load_detector(settings), scene.width, scene.height, live=live)
+    analysis = Analyser(Models(settings), scene.width, scene.height, live=live)
     results = [result for frame in scene.frames() for result in analysis.update(frame, settings)]
     return results + list(analysis.finish(settings))
 

@@ -75,7 +75,7 @@ def seeking(window: MainWindow, options: Namespace) -> None:
             rate = replay.review.frame_count / (time.perf_counter() - start)
             for frame in random.sample(range(1, replay.review.frame_count), 40):
                 start = time.perf_counter()
-                replay.player.seek(frame)
+                replay.state.move_playhead(frame)
                 wait_until(lambda frame=frame: painted[-1:] == [frame])
                 seconds.append(time.perf_counter() - start)
             everything.extend(seconds)
@@ -100,17 +100,16 @@ def timeline(window: MainWindow, options: Namespace) -> None:
     window.opener.opened.emit(review)
     replay = window.replay
     # Only the charts are timed, since the video has no such frames.
+    replay.player.shut_down()
     steps = {
-        "Move the playhead": lambda: [
-            c.move_playhead(random.randrange(_HOUR)) for c in (replay.timeline, replay.plot)
-        ],
-        "Select a track": lambda: replay.table.select([random.choice((1, 2, 500))]),
+        "Move the playhead": lambda: replay.state.move_playhead(random.randrange(_HOUR)),
+        "Select a track": lambda: replay.state.select([random.choice((1, 2, 500))]),
         "Scroll the lanes": lambda: replay.timeline.verticalScrollBar().setValue(
             random.randrange(900)
         ),
         "Swap the side of an hour-long track": lambda: (
             review.correct(corrections.swap_side(review.results.tracks, [1])),
-            replay.corrector.corrected.emit(),
+            replay.state.note_results(),
         ),
     }
 
@@ -131,6 +130,7 @@ def timeline(window: MainWindow, options: Namespace) -> None:
         (title, "Timeline", "Plot"),
         ([name, timed(step, 0), timed(step, 1)] for name, step in steps.items()),
     )
+    review.discard_draft()
     replay.open(None)
 
 

@@ -1,13 +1,18 @@
-"""Finds and follows human ears in video."""
+"""Finds and follows human ears in video.
 
+for result in eartrack.track("interview.mp4"):
+    for ear in result.ears:
+        print(result.time_s, ear.track_id, ear.side, ear.box)
+"""
+
+import importlib
 from typing import TYPE_CHECKING
 
 from eartrack.core.errors import DamagedVideoError, EartrackError, SourceError
-from eartrack.core.importing import import_quickly
 from eartrack.core.settings import Settings
 
 if TYPE_CHECKING:
-    from eartrack.api import detect, to_dataframe, track
+    from eartrack.api import Tracker, detect, draw, read_csv, to_dataframe, track
     from eartrack.core.results import Box, Ear, FrameResult, Side, State
 
 __all__ = [
@@ -20,7 +25,10 @@ __all__ = [
     "Side",
     "SourceError",
     "State",
+    "Tracker",
     "detect",
+    "draw",
+    "read_csv",
     "to_dataframe",
     "track",
 ]
@@ -30,8 +38,8 @@ def __getattr__(name: str) -> object:
     # Imported on first use, because the libraries take a second that `eartrack --help` should not.
     if name not in __all__:
         raise AttributeError(f"module 'eartrack' has no attribute {name!r}")
-    home = "eartrack.core.results" if name[0].isupper() else "eartrack.api"
-    return getattr(import_quickly(home), name)
+    results = importlib.import_module("eartrack.core.results")
+    return getattr(results, name, None) or getattr(importlib.import_module("eartrack.api"), name)
 
 
 def __dir__() -> list[str]:

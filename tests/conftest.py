@@ -5,6 +5,8 @@ import pytest
 from hypothesis import settings
 
 from benchmarks.clip_camera import ClipCamera
+from eartrack import Settings
+from eartrack.analysis.models import Models
 from eartrack.cli.main import main
 from tests.media import RATE, encode, swaying
 
@@ -26,6 +28,20 @@ def shared():
             "needs the labelled photos and clips in ../shared, which are not redistributable"
         )
     return folder
+
+
+@pytest.fixture(autouse=True)
+def user_data(tmp_path_factory, monkeypatch):
+    """Keeps drafts out of the user's own folder, and out of other tests."""
+    folder = tmp_path_factory.mktemp("user")
+    monkeypatch.setenv("XDG_DATA_HOME", str(folder))
+    monkeypatch.setattr("eartrack.core.user_data.user_data_path", lambda name, **_: folder / name)
+    return folder / "eartrack"
+
+
+@pytest.fixture(scope="session")
+def models():
+    return Models(Settings(device="cpu"))
 
 
 @pytest.fixture(scope="session")
@@ -53,7 +69,6 @@ def camera(monkeypatch, pictures):
 def cli(capfd, tmp_path, monkeypatch):
     """Runs the command line in this process, in an empty folder."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("eartrack.cli.main.signal.signal", lambda *_: None)
 
     def run(*arguments):
         try:

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import eartrack
 from eartrack import Box, Ear, Settings, Side
-from eartrack.cli.detect import png_names
-from eartrack.export.crops import paint_masks
+from eartrack.export.masks import paint_masks
+from eartrack.export.stills import png_names
 from eartrack.imaging.octaves import Octaves
 from eartrack.networks.model_files import locate
 from eartrack.runs.demo import portrait

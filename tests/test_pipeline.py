@@ -9,10 +9,9 @@ import torch
 
 import eartrack
 from eartrack import Settings, State
+from eartrack.analysis.models import Models
 from eartrack.analysis.scanner import Scanner
-from eartrack.detection.detector import load_detector
-from eartrack.runs.live_session import LiveSession
-from eartrack.runs.pipeline import Pipeline
+from eartrack.runs.run import Run
 from eartrack.segmentation.segnet import SegNet
 from eartrack.sources.base import Frame
 from eartrack.sources.opening import open_source, parse_address
@@ -49,7 +48,7 @@ def test_an_ear_found_between_scans_is_followed_back_to_when_it_appeared(
 
 
 def test_following_back_looks_only_in_frames_that_lack_the_ear(pictures, monkeypatch):
-    detector, looked_for = load_detector(Settings()), []
+    detector, looked_for = Models(Settings()).detector, []
     follow = detector.follow
 
     def faintly(picture, near, settings):
@@ -68,7 +67,7 @@ def test_following_back_looks_only_in_frames_that_lack_the_ear(pictures, monkeyp
 def test_spots_under_the_threshold_are_followed_only_if_frames_go_unscanned(
     exhaustive, live, pictures
 ):
-    scanner, scanned = Scanner(load_detector(Settings()), live=live), []
+    scanner, scanned = Scanner(Models(Settings()).detector, live=live), []
     settings = Settings(threshold=1, exhaustive=exhaustive)
     for index, picture in enumerate(pictures[:3]):
         scanned += scanner.update(Frame(index, index / RATE, picture), settings)
@@ -81,7 +80,7 @@ def test_an_ear_that_jumps_is_found_in_the_same_frame(pictures):
         np.roll(picture, 45 * (index % 10 in (4, 5)), axis=1)
         for index, picture in enumerate(pictures)
     ]
-    scanner, settings = Scanner(load_detector(Settings()), live=True), Settings()
+    scanner, settings = Scanner(Models(Settings()).detector, live=True), Settings()
     for index, picture in enumerate(jumping[:20]):
         (scanned,) = scanner.update(
             Frame(index, index / 300, np.pad(picture, ((0, 600), (0, 600), (0, 0)))), settings
@@ -114,10 +113,11 @@ def test_a_slow_reader_of_a_camera_gets_fresh_frames_and_a_row_for_each_skipped_
     assert all(a.time_s < b.time_s for a, b in itertools.pairwise(results))
 
 
-def test_a_session_opens_no_camera_until_its_model_has_loaded(camera, tmp_path):
-    session = LiveSession(parse_address(0), Settings(model=tmp_path / "gone"), lambda: None)
-    session.wait(10)
-    assert "gone" in session.current() and camera.openings == 0
+def test_no_camera_is_opened_until_the_model_has_loaded(cli, camera):
+    assert "gone" in cli("track", 0, "--csv", "a.csv", "--model", "gone").err
+    with pytest.raises(eartrack.EartrackError, match="gone"):
+        next(eartrack.track(0, Settings(model="gone")))
+    assert camera.openings == 0
 
 
 def test_a_camera_that_stays_unplugged_ends_in_an_error(camera):
@@ -125,7 +125,7 @@ def test_a_camera_that_stays_unplugged_ends_in_an_error(camera):
     source.patience_s = 0.1
     with (
         pytest.raises(eartrack.SourceError, match="gave up"),
-        Pipeline(source, Settings()) as pipeline,
+        Run(source, Models(Settings()), Settings()) as pipeline,
     ):
         for _ in pipeline:
             camera.plugged_in = False
@@ -163,7 +163,7 @@ def test_results_become_a_table_like_the_csv(clip):
 
 
 def test_a_fast_ear_is_looked_for_where_it_is_going(pictures, monkeypatch):
-    detector, searches = load_detector(Settings()), []
+    detector, searches = Models(Settings()).detector, []
     search = detector.search
     monkeypatch.setattr(detector, "search", lambda *given: searches.append(1) or search(*given))
     scanner, wide = Scanner(detector, live=True), np.pad(pictures[0], ((0, 600), (0, 600), (0, 0)))

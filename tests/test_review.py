@@ -13,8 +13,7 @@ from hypothesis import strategies as st
 from eartrack.cli.main import main
 from eartrack.core.errors import OutputError, ResultsError
 from eartrack.core.results import Box, Side
-from eartrack.export.exports import Outputs
-from eartrack.formats.csv_reader import read_csv
+from eartrack.formats.csv_reader import load_csv
 from eartrack.review import corrections
 from eartrack.review.review import Review
 from tests.media import encode, rows
@@ -28,7 +27,7 @@ def saved(tmp_path_factory, clip):
 
 
 def export(review, path):
-    deque(review.export(Outputs(csv=path), review.results.frames, overwrite=True), 0)
+    deque(review.save(path, overwrite=True), 0)
     return path
 
 
@@ -61,7 +60,7 @@ SPREADSHEETS = {
 @pytest.mark.parametrize("save", SPREADSHEETS.values(), ids=SPREADSHEETS)
 def test_a_csv_saved_again_opens_with_the_same_tracks(save, saved, clip, tmp_path):
     (tmp_path / "again.csv").write_text(save(saved.read_text()), "utf-8", newline="")
-    review = Review(clip, read_csv(tmp_path / "again.csv"))
+    review = Review(clip, load_csv(tmp_path / "again.csv"))
     assert export(review, tmp_path / "out.csv").read_bytes() == saved.read_bytes()
 
 
@@ -80,12 +79,12 @@ def test_a_csv_saved_again_opens_with_the_same_tracks(save, saved, clip, tmp_pat
 def test_a_spoilt_csv_is_refused_with_the_cause(spoil, cause, saved, tmp_path):
     (tmp_path / "bad.csv").write_bytes(spoil(saved.read_text()))
     with pytest.raises(ResultsError, match=cause):
-        read_csv(tmp_path / "bad.csv")
+        load_csv(tmp_path / "bad.csv")
 
 
 def test_a_renamed_video_belongs_and_another_does_not(saved, clip, pictures, tmp_path):
     assert (
-        len(Review(Path(shutil.copy(clip, tmp_path / "moved.mp4")), read_csv(saved)).results.tracks)
+        len(Review(Path(shutil.copy(clip, tmp_path / "moved.mp4")), load_csv(saved)).results.tracks)
         == 2
     )
     lone = Path(shutil.copy(saved, tmp_path / "lone.csv"))
@@ -95,17 +94,17 @@ def test_a_renamed_video_belongs_and_another_does_not(saved, clip, pictures, tmp
         (lone, encode(tmp_path / "slow.mp4", pictures, times=[index / 10 for index in range(60)])),
     ):
         with pytest.raises(ResultsError, match="don't belong together"):
-            Review(other, read_csv(csv_file))
+            Review(other, load_csv(csv_file))
 
 
 def test_a_csv_with_someones_own_column_is_never_replaced(saved, clip, tmp_path):
     (tmp_path / "notes.csv").write_text(saved.read_text().replace("\n", ",note\n"))
     with pytest.raises(OutputError, match="would replace the input"):
-        export(Review(clip, read_csv(tmp_path / "notes.csv")), tmp_path / "notes.csv")
+        export(Review(clip, load_csv(tmp_path / "notes.csv")), tmp_path / "notes.csv")
 
 
 def test_two_different_ears_are_not_merged(saved, clip):
-    tracks = Review(clip, read_csv(saved)).results.tracks
+    tracks = Review(clip, load_csv(saved)).results.tracks
     with pytest.raises(ResultsError, match="swap a side"):
         corrections.merge(tracks, [1, 2])
     with pytest.raises(ResultsError, match="two ears in frame 0"):
@@ -117,7 +116,7 @@ def test_any_corrections_survive_saving_and_undo_restores_the_original(
     saved, clip, tmp_path_factory, seed
 ):
     review, random, folder = (
-        Review(clip, read_csv(saved)),
+        Review(clip, load_csv(saved)),
         Random(seed),
         tmp_path_factory.mktemp("edits"),
     )
@@ -139,7 +138,7 @@ def test_any_corrections_survive_saving_and_undo_restores_the_original(
     edited = export(review, folder / "edited.csv")
     assert not review.has_unsaved_corrections
     assert (
-        export(Review(clip, read_csv(edited)), folder / "again.csv").read_bytes()
+        export(Review(clip, load_csv(edited)), folder / "again.csv").read_bytes()
         == edited.read_bytes()
     )
     original = rows(saved)

@@ -4,11 +4,8 @@ import signal
 import subprocess
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import eartrack
-from eartrack.sources.urls import without_secrets
 from eartrack.sources.video import Video
 from tests.media import encode, has_lines, rows, start, wait_for
 from tests.servers import Http, Rtsp, Silent, serving
@@ -49,7 +46,7 @@ def test_a_finished_file_on_a_server_loses_no_frame(cli, pictures, tmp_path):
 
 
 def test_a_silent_server_times_out_and_no_password_shows(cli, monkeypatch, tmp_path):
-    monkeypatch.setattr("eartrack.sources.video.TIMEOUT_S", 0.3)
+    monkeypatch.setattr("eartrack.sources.containers.TIMEOUT_S", 0.3)
     with serving(Silent) as server:
         code, _, err = cli("track", server.url, "--csv", "out.csv")
         usage = cli("detect", "a.jpg", "--csv", "out.csv", "--no", server.url)
@@ -57,15 +54,7 @@ def test_a_silent_server_times_out_and_no_password_shows(cli, monkeypatch, tmp_p
     assert "hunter2" not in err + usage.err and not list(tmp_path.iterdir())
 
 
-@given(st.text(min_size=1).filter(lambda text: "@" not in text[-1]))
-def test_any_password_is_removed(password):
-    assert (
-        without_secrets(f"rtsp://ann:{password}@camera.invalid:554/a")
-        == "rtsp://camera.invalid:554/a"
-    )
-
-
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_is_the_normal_end_of_a_live_run(ending, pictures, tmp_path):
     with serving(Http, pictures * 60) as server:
         arguments = ("--csv", "out.csv", "--record", "kept.mp4", "--jsonl")
@@ -98,5 +87,8 @@ def test_a_recording_plays_after_kill_9(pictures, tmp_path):
         wait_for(has_lines(tmp_path / "kept.csv.partial", 160))
         process.kill()
         process.communicate()
-    assert {path.name for path in tmp_path.iterdir()} == {"kept.mp4.partial", "kept.csv.partial"}
+    assert {path.name for path in tmp_path.glob("[!.]*")} == {
+        "kept.mp4.partial",
+        "kept.csv.partial",
+    }
     assert len(list(eartrack.track(tmp_path / "kept.mp4.partial"))) >= 30

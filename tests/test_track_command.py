@@ -119,14 +119,15 @@ def test_a_damaged_video_gives_a_finished_csv_the_place_and_its_own_code(cli, pi
 
 
 def assert_only_whole_rows(folder):
-    assert [path.name for path in folder.iterdir()] == ["out.csv.partial"]
+    assert [path.name for path in folder.glob("[!.]*")] == ["out.csv.partial"]
     assert (folder / "out.csv.partial").read_bytes().endswith(b"\r\n")
     found = rows(folder / "out.csv.partial")
     assert len(found) > 20 and all(None not in row.values() for row in found)
 
 
 @pytest.mark.parametrize(
-    ("ending", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)]
+    ("ending", "code"),
+    [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGHUP, 129), (signal.SIGKILL, -9)],
 )
 def test_an_interrupted_run_leaves_whole_rows_under_the_partial_name(
     ending, code, long_clip, tmp_path

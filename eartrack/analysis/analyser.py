@@ -2,24 +2,32 @@
 
 from collections.abc import Iterator
 
+from eartrack.analysis.models import Models
 from eartrack.analysis.scanner import Scanned, Scanner
 from eartrack.core.results import Box, FrameResult
 from eartrack.core.settings import Settings
-from eartrack.detection.detector import Detector
-from eartrack.segmentation.loading import load_segmenter
 from eartrack.segmentation.shape import MaskSteadier
 from eartrack.sources.base import Frame
 from eartrack.tracking.tracker import FileTracker, LiveTracker
 
 
-class Analysis:
+class Analyser:
     """Depends on the frames and the settings alone, never on the clock."""
 
-    def __init__(self, detector: Detector, width: int, height: int, *, live: bool) -> None:
-        self._detector = detector
-        self._scanner = Scanner(detector, live=live)
-        bounds = Box(0.0, 0.0, width, height)
-        self._tracker = LiveTracker(bounds) if live else FileTracker(bounds)
+    def __init__(
+        self,
+        models: Models,
+        width: int,
+        height: int,
+        *,
+        live: bool,
+        track_numbers: Iterator[int] | None = None,
+    ) -> None:
+        """A live one keeps no frame's pixels once `update` has been run through."""
+        self._models = models
+        self._scanner = Scanner(models.detector, live=live)
+        tracker = LiveTracker if live else FileTracker
+        self._tracker = tracker(Box(0.0, 0.0, width, height), track_numbers)
         self._steadier = MaskSteadier()
 
     def update(self, frame: Frame, settings: Settings) -> Iterator[FrameResult]:
@@ -35,10 +43,10 @@ class Analysis:
         return map(self._steadier.update, self._tracker.finish())
 
     def _track(self, batch: list[Scanned], settings: Settings) -> Iterator[FrameResult]:
-        threshold = self._detector.threshold(settings)
+        threshold = self._models.detector.threshold(settings)
         found = [scanned.ears for scanned in batch]
         if settings.masks and batch:
-            found = load_segmenter(settings).refine([(s.picture, s.ears) for s in batch], settings)
+            found = self._models.segmenter.refine([(s.picture, s.ears) for s in batch], settings)
         for scanned, ears in zip(batch, found, strict=True):
             detected = scanned.frame.result(tuple(ears))
             results = self._tracker.update(detected, threshold, settings.smoothing, cut=scanned.cut)

@@ -12,43 +12,49 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from eartrack.cli.console import progress, report_strays, say, smallest_ear
-from eartrack.cli.main import Exit, complain
-from eartrack.cli.parser import EXPORT_SUFFIXES
+from eartrack.analysis.models import Models
+from eartrack.cli.complaints import complain
+from eartrack.cli.console import progress, report_gathered, say, smallest_ear
+from eartrack.cli.main import Exit
+from eartrack.cli.startup import prepare_process
 from eartrack.core.errors import SettingsError
+from eartrack.core.outputs import MASKS, OUTPUT_KINDS, VIDEO, Outputs
 from eartrack.core.settings import Settings
+from eartrack.core.threads import usable_cores
+from eartrack.core.urls import public_name
 from eartrack.core.wording import counted
-from eartrack.detection.detector import load_detector
-from eartrack.export.exports import Outputs
-from eartrack.formats.safe_files import check_output_folder
 from eartrack.runs.archive import Ending, Job, run_jobs
 from eartrack.sources.base import Span
 from eartrack.sources.files import VIDEO_SUFFIXES, gather
 
+_CORES_FOR_A_VIDEO = 2
+"""One decodes while the other analyses."""
 
-def run_archive(options: Namespace, settings: Settings, span: Span) -> Exit:
-    videos, strays = gather(
-        [Path(name) for name in options.sources], VIDEO_SUFFIXES, [options.out_dir]
-    )
-    report_strays(strays, "videos")
-    check_output_folder(options.out_dir, overwrite=True)
-    settings = replace(settings, masks=settings.masks or "masks" in options.also)
-    load_detector(settings)
-    suffixes = {"csv": ".csv"} | {kind: EXPORT_SUFFIXES[kind] for kind in options.also}
+
+def run_archive(options: Namespace, named: list[Path], settings: Settings, span: Span) -> Exit:
+    gathered = gather(named, VIDEO_SUFFIXES, [options.out_dir])
+    # The output folder may be the input's own.
+    overlays = [v for v in gathered.files if v.name.endswith(VIDEO.suffix) and v not in named]
+    report_gathered(gathered, "videos")
+    if overlays:
+        say(f"Skipped {counted(len(overlays), 'annotated video')}")
+    videos = {video: name for video, name in gathered.files.items() if video not in overlays}
+    workers = min(options.jobs or max(usable_cores() // _CORES_FOR_A_VIDEO, 1), len(videos) or 1)
+    kinds = [OUTPUT_KINDS[name] for name in options.also]
+    with_masks = replace(settings, masks=settings.masks or MASKS in kinds)
+    models = Models(with_masks, max(usable_cores() // workers, 1))
+    models.check_for_video(with_masks)
     # A cluster's workers have working folders of their own.
     place = Path.absolute if options.dask else Path
     jobs = []
     for video, name in videos.items():
-        if not video.name.endswith(EXPORT_SUFFIXES["video"]):
-            paths = {
-                kind: place(options.out_dir / f"{name}{end}") for kind, end in suffixes.items()
-            }
-            outputs = Outputs(**paths, sharpest=options.sharpest, trails=options.trails)  # type: ignore[arg-type]
-            jobs.append(Job(place(video), outputs, settings, span, options.overwrite))
+        stem = place(options.out_dir / name)
+        paths = {kind: kind.path_for(stem) for kind in kinds}
+        also = Outputs(paths, sharpest=options.sharpest, trails=options.trails)
+        jobs.append(Job(place(video), stem, also, models, settings, span, options.overwrite))
     say(f"Tracking {counted(len(jobs), 'video')}; {smallest_ear(settings)}")
 
-    endings: Counter[Ending] = Counter()
-    workers = min(options.jobs or max((os.cpu_count() or 1) // 2, 1), max(len(jobs), 1))
+    endings: Counter[Ending] = Counter({Ending.FAILED: len(gathered.faults)})
     with _cluster(options.dask) if options.dask else _processes(workers) as executor:
         for outcome in progress(run_jobs(jobs, executor), "Videos", "video", len(jobs)):
             endings[outcome.ending] += 1
@@ -75,6 +81,7 @@ def _processes(count: int) -> Iterator[Executor]:
 
 
 def _start_worker() -> None:
+    prepare_process()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
@@ -91,5 +98,10 @@ def _cluster(address: str) -> Iterator[Executor]:
         from distributed import Client
     except ImportError as error:
         raise SettingsError("--dask needs Dask: pip install distributed") from error
-    with Client(address, timeout=10) as client:  # type: ignore[no-untyped-call]
-        yield client.get_executor(pure=False)
+    try:
+        client = Client(address, timeout=10)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError):
+        # Dask's own message would repeat the address, with any password in it.
+        raise SettingsError(f"{public_name(address)}: no Dask scheduler answers") from None
+    with client:
+        yield client.get_executor(pure=False)  # type: ignore[no-untyped-call]

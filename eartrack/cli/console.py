@@ -2,18 +2,23 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Sized
+from contextlib import suppress
 from typing import NoReturn, TypeVar
 
 from tqdm import tqdm
 
+from eartrack.cli.complaints import complain
 from eartrack.core.settings import Settings
 from eartrack.formats.record import SourceFacts
+from eartrack.sources.files import Gathered
 
 Item = TypeVar("Item")
 
 
 def say(message: str) -> None:
-    tqdm.write(message, file=sys.stderr)
+    # After a hang-up there is no terminal, and outputs must still be finished.
+    with suppress(OSError):
+        tqdm.write(message, file=sys.stderr)
 
 
 def announce(source: SourceFacts, device: str) -> None:
@@ -24,9 +29,11 @@ def announce(source: SourceFacts, device: str) -> None:
     )
 
 
-def report_strays(count: int, wanted: str) -> None:
-    if count:
-        say(f"Skipped {count} of the folder's files, which are not {wanted}")
+def report_gathered(gathered: Gathered, wanted: str) -> None:
+    if gathered.strays:
+        say(f"Skipped {gathered.strays} of the folder's files, which are not {wanted}")
+    for fault in gathered.faults:
+        complain(fault)
 
 
 def smallest_ear(settings: Settings) -> str:

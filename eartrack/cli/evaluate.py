@@ -2,15 +2,17 @@
 
 from argparse import Namespace
 from collections import deque
+from itertools import chain
 
 from eartrack.cli.console import progress, say, smallest_ear
 from eartrack.cli.parser import settings_from
 from eartrack.core.errors import DatasetError
 from eartrack.core.settings import Settings
 from eartrack.core.wording import counted
+from eartrack.formats.claims import claim_file
 from eartrack.formats.datasets import read_photos
 from eartrack.formats.labels import Photo
-from eartrack.formats.safe_files import check_output, write_whole
+from eartrack.formats.safe_files import write_whole
 from eartrack.training.evaluation import Evaluation
 from eartrack.training.report import report
 
@@ -20,15 +22,13 @@ def run(options: Namespace) -> None:
     photos = [p for p in read_photos(options.folders) if p.is_held_out(options.validation)]
     if not photos:
         raise DatasetError("there are no photos to evaluate")
-    if options.report:
-        inputs = [
-            *settings.model_files,
-            *(f for d in options.folders for f in d.rglob("*") if f.suffix != ".html"),
-        ]
-        check_output(options.report, overwrite=options.overwrite, inputs=inputs)
-    evaluation = evaluate(photos, settings)
-    if options.report:
-        write_whole(options.report, report(evaluation))
+    if not options.report:
+        evaluate(photos, settings)
+        return
+    labelled = (f for folder in options.folders for f in (folder, *folder.rglob("*")))
+    inputs = chain(settings.model_files, (file for file in labelled if file.suffix != ".html"))
+    with claim_file(options.report, overwrite=options.overwrite, inputs=inputs):
+        write_whole(options.report, report(evaluate(photos, settings)))
 
 
 def evaluate(photos: list[Photo], settings: Settings) -> Evaluation:

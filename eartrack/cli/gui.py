@@ -8,9 +8,9 @@ from pathlib import Path
 
 from eartrack.cli.parser import settings_from
 from eartrack.core.errors import EartrackError
+from eartrack.core.urls import is_url
 from eartrack.gui.trial import qt_starts
 from eartrack.sources.files import is_sequence, require_content
-from eartrack.sources.urls import is_url
 
 _QT_LIBRARIES = (
     "libegl1 libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxkbcommon-x11-0 "

@@ -1,6 +1,9 @@
 """The command line's grammar. It imports nothing heavy, so that `--help` is instant."""
 
+import re
+import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
 from functools import partial
@@ -8,22 +11,48 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
 
+from eartrack.core.errors import SettingsError
+from eartrack.core.outputs import COCO, CROPS, CSV, MASKS, OUTPUT_KINDS, OutputKind, Outputs
 from eartrack.core.settings import DEVICES, Settings
-from eartrack.sources.urls import without_secrets
+from eartrack.core.urls import is_address, public_name
 
-EXPORT_SUFFIXES = {
-    "summary": ".tracks.csv",
-    "coco": ".coco.json",
-    "mot": ".mot.txt",
-    "video": ".annotated.mp4",
-    "crops": ".crops",
-    "masks": ".masks",
-}
+
+class _Malformed(Exception):
+    pass
 
 
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {without_secrets(message)} (see {self.prog} --help)\n")
+        raise _Malformed(f"{self.prog}: {message} (see {self.prog} --help)\n")
+
+
+def parse(arguments: Sequence[str]) -> Namespace:
+    parser = build_parser()
+    with suppress(_Malformed):
+        return parser.parse_args(arguments)
+    # A complaint quotes arguments, so it is taken from a second try with no secrets in them.
+    message = f"{parser.prog}: an address is not expected here (see {parser.prog} --help)\n"
+    try:
+        parser.parse_args([_without_secrets(argument) for argument in arguments])
+    except _Malformed as malformed:
+        message = str(malformed)
+    sys.stderr.write(message)
+    raise SystemExit(2)
+
+
+def _without_secrets(argument: str) -> str:
+    option = re.match(r"--[\w-]+=|", argument)
+    assert option
+    return option[0] + public_name(argument[option.end() :])
+
+
+def refuse_urls_for_files(options: Namespace) -> None:
+    """Or a misplaced one would become a folder's name, and be quoted in messages."""
+    for name, given in vars(options).items():
+        if name not in ("sources", "source", "pictures", "dask"):
+            for value in given if isinstance(given, list) else [given]:
+                if isinstance(value, str | Path) and is_address(value):
+                    raise SettingsError(f"{public_name(value)}: is an address; name a file")
 
 
 def build_parser() -> ArgumentParser:
@@ -42,6 +71,7 @@ def build_parser() -> ArgumentParser:
             (_track, _detection, _tracking, _overwrite),
         ),
         ("detect", "find ears in pictures", (_detect, _detection, _overwrite)),
+        ("export", "make further outputs from a saved CSV", (_export, _device, _overwrite)),
         ("train", "train a model on labelled photos", (_train, _device, _overwrite)),
         ("evaluate", "measure a model on labelled photos", (_evaluate, _detection, _overwrite)),
         ("cameras", "list the cameras", ()),
@@ -50,14 +80,27 @@ def build_parser() -> ArgumentParser:
         command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
         for add_part in parts:
             add_part(command)
+        command.add_argument("--verbose", action="store_true", help="log what it does")
     return parser
 
 
 def settings_from(options: Namespace, base: Settings | None = None) -> Settings:
     """The settings given on the command line, with the rest from `base`."""
     given = {field.name: getattr(options, field.name, None) for field in fields(Settings)}
-    given["masks"] = bool(options.refine or options.mask_model or given["masks"]) or None
+    given["masks"] = bool(options.refine or given["masks"]) or None
     return replace(base or Settings(), **{k: v for k, v in given.items() if v is not None})
+
+
+def outputs_from(options: Namespace) -> Outputs:
+    given = vars(options)
+    paths = {kind: given[name] for name, kind in OUTPUT_KINDS.items() if given.get(name)}
+    return Outputs(paths, **{s: given.get(s, False) for s in ("jsonl", "sharpest", "trails")})
+
+
+def span_from(options: Namespace) -> tuple[float, float | None]:
+    if options.end is not None and options.end <= options.start:
+        raise SettingsError("--end must be after --start")
+    return options.start, options.end
 
 
 def _gui(parser: ArgumentParser) -> None:
@@ -73,20 +116,7 @@ def _demo(parser: ArgumentParser) -> None:
 def _track(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("sources", nargs="+", metavar="SOURCE", help="a video, a folder, a camera number or a URL")
-    add("--start", type=_seconds, default=0.0, metavar="S", help="skip the first S seconds")
-    add("--end", type=_seconds, metavar="S", help="stop S seconds into the source")
-    add = parser.add_argument_group("outputs").add_argument
-    add("--csv", type=Path, metavar="FILE", help="a row for each ear in each frame")
-    add("--summary", type=Path, metavar="FILE", help="a CSV with a row for each track")
-    add("--coco", type=Path, metavar="FILE", help="COCO JSON")
-    add("--jsonl", action="store_true", help="a line of JSON for each frame, on standard output")
-    add = parser.add_argument_group("outputs for a single source").add_argument
-    add("--mot", type=Path, metavar="FILE", help="MOT Challenge text")
-    add("--video", type=Path, metavar="FILE", help="an MP4 with the overlay drawn in")
-    add("--trails", action="store_true", help="draw each ear's last second in that video")
-    add("--crops", type=Path, metavar="DIR", help="a picture of each ear in each frame, by track")
-    add("--sharpest", action="store_true", help="keep only each track's sharpest crop")
-    add("--masks", type=Path, metavar="DIR", help="a mask for each frame; implies --refine")
+    _video_outputs(parser)
     add("--record", type=Path, metavar="FILE", help="a live source as a clean MP4, with its CSV")
     add = parser.add_argument_group("archives").add_argument
     add("--out-dir", type=Path, metavar="DIR", help="a CSV for each video; skips finished ones")
@@ -94,20 +124,51 @@ def _track(parser: ArgumentParser) -> None:
         "--also",
         action="append",
         default=[],
-        choices=EXPORT_SUFFIXES,
+        choices=[name for name in OUTPUT_KINDS if name != CSV.name],
         help="another output for each",
     )
     add("--jobs", type=_count, metavar="N", help="videos at a time (one for every two cores)")
     add("--dask", metavar="ADDRESS", help="send the videos' jobs to this Dask scheduler")
 
 
+def _export(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("results", type=Path, metavar="RESULTS.csv", help="with any corrections made to it")
+    add(
+        "--source",
+        type=Path,
+        metavar="VIDEO",
+        help="its video, if that has moved or is one of several",
+    )
+    add("--mask-model", metavar="FILE", help="a SegNet from 'eartrack train', for the masks")
+    _video_outputs(parser)
+
+
+def _video_outputs(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--start", type=_seconds, default=0.0, metavar="S", help="skip the first S seconds")
+    add("--end", type=_seconds, metavar="S", help="stop S seconds into the source")
+    kinds = OUTPUT_KINDS.values()
+    add = parser.add_argument_group("outputs").add_argument
+    _add_outputs(add, (kind for kind in kinds if kind.holds_several_sources))
+    add("--jsonl", action="store_true", help="a line of JSON for each frame, on standard output")
+    add = parser.add_argument_group("outputs for a single source").add_argument
+    _add_outputs(add, (kind for kind in kinds if not kind.holds_several_sources))
+    add("--trails", action="store_true", help="draw each ear's last second in the video")
+    add("--sharpest", action="store_true", help="keep only each track's sharpest crop")
+
+
+def _add_outputs(add: Callable[..., object], kinds: Iterable[OutputKind]) -> None:
+    for kind in kinds:
+        metavar = "DIR" if kind.is_folder else "FILE"
+        add(f"--{kind.name}", type=Path, metavar=metavar, help=kind.contents)
+
+
 def _detect(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("pictures", nargs="+", type=Path, metavar="IMAGE_OR_FOLDER")
     add("--csv", required=True, type=Path, metavar="FILE", help="a row for each ear")
-    add("--coco", type=Path, metavar="FILE", help="COCO JSON")
-    add("--masks", type=Path, metavar="DIR", help="a mask for each picture; implies --refine")
-    add("--crops", type=Path, metavar="DIR", help="a picture of each ear")
+    _add_outputs(add, (COCO, CROPS, MASKS))
 
 
 def _train(parser: ArgumentParser) -> None:

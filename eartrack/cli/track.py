@@ -1,128 +1,119 @@
 """`eartrack track`"""
 
-import signal
 from argparse import Namespace
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import fields, replace
+from contextlib import ExitStack
 from pathlib import Path
 
+from eartrack.analysis.models import Models
 from eartrack.cli.archive import run_archive
-from eartrack.cli.console import announce, progress, report_strays, say
-from eartrack.cli.main import Exit, complain
-from eartrack.cli.parser import settings_from
+from eartrack.cli.complaints import complain
+from eartrack.cli.console import announce, progress, report_gathered, say
+from eartrack.cli.main import Exit
+from eartrack.cli.parser import outputs_from, settings_from, span_from
 from eartrack.core.errors import DamagedVideoError, SettingsError, SourceError
+from eartrack.core.outputs import CSV
 from eartrack.core.settings import Settings
-from eartrack.export.exports import Exports, Outputs
-from eartrack.formats.record import facts_of
-from eartrack.formats.safe_files import check_distinct
-from eartrack.runs.facts import analysed_with
-from eartrack.runs.pipeline import Pipeline, load_models
+from eartrack.core.signals import handling_endings
+from eartrack.export.exports import Exports, paths_of
+from eartrack.formats.claims import check_distinct
 from eartrack.runs.recorder import Recorder
+from eartrack.runs.run import Run
 from eartrack.sources.base import Source, Span
 from eartrack.sources.files import VIDEO_SUFFIXES, gather
 from eartrack.sources.live import LiveSource
-from eartrack.sources.opening import Address, open_source, parse_address
-from eartrack.sources.video import Video
+from eartrack.sources.opening import Address, files_of, open_source, parse_address
 
 
 def run(options: Namespace) -> Exit:
-    settings, span = settings_from(options), Span(options.start, options.end)
-    if span.is_over(span.start_s):
-        raise SettingsError("--end must be after --start")
-    outputs = Outputs(**{field.name: getattr(options, field.name) for field in fields(Outputs)})
-    if options.record and outputs.csv == options.record.with_suffix(".csv"):
-        outputs = replace(outputs, csv=None)  # The recording writes that very file.
-    named = [parse_address(source) for source in options.sources]
-    wanted = outputs.files + outputs.folders + [options.record] * bool(options.record)
+    settings, outputs, span = (
+        settings_from(options),
+        outputs_from(options),
+        Span(*span_from(options)),
+    )
+    named, record = [parse_address(source) for source in options.sources], options.record
     if options.out_dir:
-        if wanted or outputs.jsonl or not all(isinstance(address, Path) for address in named):
+        files = [address for address in named if isinstance(address, Path)]
+        if outputs or record or files != named:
             raise SettingsError(
                 "--out-dir takes video files only, and names its outputs: use --also"
             )
-        return run_archive(options, settings, span)
+        return run_archive(options, files, settings, span)
     if options.also or options.jobs or options.dask:
         raise SettingsError("--also, --jobs and --dask need --out-dir")
-    if not (wanted or outputs.jsonl):
+    if not (outputs or record):
         raise SettingsError("name an output, such as --csv FILE")
+    if record:
+        if outputs.paths.get(CSV) == record.with_suffix(".csv"):
+            outputs = outputs.without(CSV)  # The recording writes that very file.
+        check_distinct([*paths_of(outputs), record, record.with_suffix(".csv")])
 
-    addresses = [found for address in named for found in _expand(address)]
-    if len(addresses) > 1 and (outputs.mot or outputs.video or outputs.folders or options.record):
+    endings: list[Exit] = []
+    addresses = [found for address in named for found in _expand(address, endings)]
+    if len(addresses) > 1 and (outputs.take_one_source or record):
         raise SettingsError(
             "that output takes a single source; for several, use --out-dir with --also"
         )
-    files = [address for address in addresses if isinstance(address, Path)]
-    check_distinct([*wanted, options.record.with_suffix(".csv")] if options.record else wanted)
-    outputs.check(overwrite=options.overwrite, inputs=files + settings.model_files)
-    load_models(settings)
-
-    endings = []
-    begun = False
-    with Exports(outputs) as exports:
+    inputs = [file for address in addresses for file in files_of(address)] + settings.model_files
+    with Exports(outputs, overwrite=options.overwrite, inputs=inputs) as exports:
+        # Before a live source is opened, or its frames would pile up meanwhile.
+        models = Models(settings)
+        models.check_for_video(settings)
         for address in addresses:
             try:
-                source = open_source(address, span)
-                for _ in track_source(source, settings, exports, options.record, options.overwrite):
-                    begun = True
-            except DamagedVideoError as error:
-                exports.note_damage(str(error))
-                complain(error)
-                endings.append(Exit.DAMAGED)
+                source = open_source(address, span, models.threads)
+                track_source(source, models, settings, exports, record, options.overwrite)
             except SourceError as error:
                 complain(error)
-                endings.append(Exit.FAILED)
-        if begun:
+                is_damaged = isinstance(error, DamagedVideoError) and exports.is_begun
+                endings.append(Exit.DAMAGED if is_damaged else Exit.FAILED)
+        if exports.is_begun:
             exports.finish()
     return min(endings, default=Exit.OK)
 
 
 def track_source(
     source: Source,
+    models: Models,
     settings: Settings,
     exports: Exports,
     record: Path | None = None,
     overwrite: bool = False,
-) -> Iterator[None]:
-    """Export one source's results, yielding after each frame."""
-    facts = analysed_with(facts_of(source), settings)
+) -> int:
+    """Export one source's results, and count its frames."""
+    run = Run(source, models, settings, exports)
     with ExitStack() as held:
-        if record and not source.live:
-            raise SettingsError("--record is for cameras and live streams")
-        recorder = record and held.enter_context(Recorder(record, facts, overwrite=overwrite))
-        pipeline = held.enter_context(
-            Pipeline(source, settings, recorder.add if recorder else None)
-        )
-        announce(facts, pipeline.detector.device)
+        with ExitStack() as unstarted:
+            unstarted.enter_context(source)
+            if record and not source.live:
+                raise SettingsError("--record is for cameras and live streams")
+            if record:
+                run.recorder = held.enter_context(Recorder(record, run.facts, overwrite=overwrite))
+            unstarted.pop_all()
+        announce(run.facts, models.device)
         if isinstance(source, LiveSource):
             source.on_lost = lambda error: say(f"{error}; trying to reconnect")
-            held.enter_context(_on_interrupt(pipeline.finish))
+            held.enter_context(handling_endings(lambda _: run.stop()))
             say("Press Ctrl-C to finish")
-        exports.begin(facts, source.address if isinstance(source, Video) else None)
-        end_s = min(filter(None, (source.span.end_s, source.duration_s)), default=None)
-        total = end_s and round((end_s - source.span.start_s) * source.rate)
-        for result, frame in progress(pipeline, "Tracking", "frame", int(total) if total else None):
-            exports.write(result, frame.image if frame else None)
-            if recorder:
-                recorder.add(result)
-                if recorder.error:
-                    pipeline.finish()
-            yield
+        held.enter_context(run)
+        count = 0
+        for _ in progress(run, "Tracking", "frame", _expected_frames(source)):
+            count += 1
+            if run.recorder and run.recorder.error:
+                run.stop()
+    if not count:
+        raise SourceError(f"{run.facts.name}: stopped before any frame was analysed")
+    return count
 
 
-def _expand(address: Address) -> list[Address]:
+def _expected_frames(source: Source) -> int | None:
+    end_s = min(filter(None, (source.span.end_s, source.duration_s)), default=None)
+    return round((end_s - source.span.start_s) * source.rate) if end_s else None
+
+
+def _expand(address: Address, endings: list[Exit]) -> list[Address]:
     if not isinstance(address, Path):
         return [address]
-    videos, strays = gather([address], VIDEO_SUFFIXES)
-    report_strays(strays, "videos")
-    return list(videos)
-
-
-@contextmanager
-def _on_interrupt(finish: Callable[[], None]) -> Iterator[None]:
-    """Make Ctrl-C and SIGTERM the normal end of a live run."""
-    before = {n: signal.signal(n, lambda *_: finish()) for n in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+    gathered = gather([address], VIDEO_SUFFIXES)
+    report_gathered(gathered, "videos")
+    endings += [Exit.FAILED] * len(gathered.faults)
+    return list(gathered.files)

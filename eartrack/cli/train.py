@@ -11,8 +11,9 @@ from eartrack.cli.evaluate import evaluate
 from eartrack.core.errors import DatasetError, ModelError
 from eartrack.core.settings import Settings
 from eartrack.core.wording import counted
+from eartrack.formats.claims import claim_file
 from eartrack.formats.datasets import read_photos
-from eartrack.formats.safe_files import check_output, write_whole
+from eartrack.formats.safe_files import write_whole
 from eartrack.networks.devices import choose_device, naming_failure
 from eartrack.networks.model_files import locate
 from eartrack.segmentation.segnet import SEGNETS
@@ -21,9 +22,13 @@ from eartrack.training.trainer import Plan, Trainer
 
 
 def run(options: Namespace) -> None:
-    checkpoint = Path(f"{options.out}.checkpoint")
     inputs = [locate(options.start).path] if options.start else []
-    check_output(options.out, overwrite=options.overwrite, inputs=inputs)
+    with claim_file(options.out, overwrite=options.overwrite, inputs=inputs):
+        _train(options)
+
+
+def _train(options: Namespace) -> None:
+    checkpoint = Path(f"{options.out}.checkpoint")
     if options.resume and not checkpoint.is_file():
         raise ModelError(f"{checkpoint}: no checkpoint to resume from")
     if checkpoint.exists() and not (options.resume or options.overwrite):

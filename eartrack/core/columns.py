@@ -1,34 +1,93 @@
-"""Results as the rows of a table: one for each ear, and one for each frame with none."""
+"""Results as a table, with a row for each ear and one for each frame that has none.
+
+`EAR_FIELDS` drives the CSV and its reader, JSON Lines, pandas and the review's tables. A new
+column takes an attribute of `Ear`, an entry there, and a row in docs/formats.md.
+"""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
-from eartrack.core.results import Box, FrameResult
-
-EAR_COLUMNS = (
-    *("track_id", "side", "x", "y", "width", "height", "score", "state"),
-    *("raw_x", "raw_y", "raw_width", "raw_height", "corrected", "mask_area", "tilt_deg"),
-)
-COLUMNS = ("source", "frame", "time_s", *EAR_COLUMNS, "wall_time")
+from eartrack.core.results import Box, Ear, FrameResult, Side, State
 
 Cell = str | int | float | None
+SKIPPED = "skipped"
+"""The `state` of a live frame that was not analysed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    """An attribute of `Ear`, and the columns that hold it."""
+
+    attribute: str
+    kind: type[Any]
+    """`int`, `float`, `bool`, an enumeration of texts, or a named tuple of floats."""
+    digits: int = 0
+    parts: tuple[str, ...] = ()
+    """A named tuple's columns."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.parts or (self.attribute,)
+
+    def cells(self, value: Any) -> list[Cell]:
+        if value is None:
+            return [None] * len(self.columns)
+        if self.parts:
+            return [round(float(part), self.digits) for part in value]
+        if self.kind is float:
+            return [round(value, self.digits)]
+        return [str(value) if isinstance(value, str) else int(value)]
+
+
+BOX = Field("box", Box, 2, Box._fields)
+SCORE = Field("score", float, 4)
+EAR_FIELDS = (
+    Field("track_id", int),
+    Field("side", Side),
+    BOX,
+    SCORE,
+    Field("state", State),
+    Field("raw_box", Box, 2, tuple(f"raw_{name}" for name in Box._fields)),
+    Field("corrected", bool),
+    Field("mask_area", int),
+    Field("tilt_deg", float, 1),
+)
+EAR_COLUMNS = tuple(column for field in EAR_FIELDS for column in field.columns)
+# Columns are only ever added at the end, so those of later fields follow `wall_time`.
+_WALL_TIME_AT = EAR_COLUMNS.index("tilt_deg") + 1
+COLUMNS = (
+    *("source", "frame", "time_s"),
+    *(*EAR_COLUMNS[:_WALL_TIME_AT], "wall_time", *EAR_COLUMNS[_WALL_TIME_AT:]),
+)
+
+
+def ear_cells(ear: Ear) -> list[Cell]:
+    """In the order of `EAR_COLUMNS`, with None for an empty cell."""
+    return [cell for field in EAR_FIELDS for cell in field.cells(getattr(ear, field.attribute))]
+
+
+def wall_time_cell(result: FrameResult) -> str | None:
+    return result.wall_time.isoformat(timespec="milliseconds") if result.wall_time else None
 
 
 def rows_of(source: str, result: FrameResult, *, still: bool = False) -> Iterator[list[Cell]]:
-    """In the order of `COLUMNS`, with None for an empty cell."""
-    start: list[Cell] = [source, result.index, None if still else result.time_s]
-    wall_time = result.wall_time.isoformat(timespec="milliseconds") if result.wall_time else None
-    for ear in result.ears:
-        yield [
-            *start,
-            *(ear.track_id, ear.side.value, *_rounded(ear.box)),
-            *(None if ear.score is None else round(ear.score, 4), ear.state.value),
-            *_rounded(ear.raw_box),
-            *(int(ear.corrected), ear.mask_area, ear.tilt_deg, wall_time),
-        ]
-    if not result.ears:
-        state = "skipped" if result.skipped else None
-        yield [*start, *(state if name == "state" else None for name in EAR_COLUMNS), wall_time]
+    """In the order of `COLUMNS`."""
+    start = source, result.index, None if still else result.time_s
+    wall_time = wall_time_cell(result)
+    for cells in [ear_cells(ear) for ear in result.ears] or [_no_ear(result)]:
+        yield [*start, *cells[:_WALL_TIME_AT], wall_time, *cells[_WALL_TIME_AT:]]
 
 
-def _rounded(box: Box | None) -> list[float | None]:
-    return [round(float(term), 2) for term in box] if box else [None] * 4
+def saved_box(ear: Ear) -> Box:
+    """Rounded as in the CSV, so that an output is the same when it is made from that."""
+    return Box(*(round(term, BOX.digits) for term in ear.box))
+
+
+def saved_score(ear: Ear) -> float:
+    """The same for formats that need a score: a drawn ear is certain, and a predicted one 0."""
+    return 1.0 if ear.drawn else round(ear.strength, SCORE.digits)
+
+
+def _no_ear(result: FrameResult) -> list[Cell]:
+    return [SKIPPED if name == "state" and result.skipped else None for name in EAR_COLUMNS]

@@ -1,6 +1,6 @@
 """The values that every stage speaks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
@@ -104,7 +104,7 @@ class Ear:
     state: State = State.DETECTED
     raw_box: Box | None = None
     """The detector's box before smoothing; None when predicted."""
-    mask: NDArray[np.bool_] | None = None
+    mask: NDArray[np.bool_] | None = field(default=None, hash=False)
     """The ear's pixels within its box; None from a detector that gives boxes only."""
     mask_area: int | None = None
     """The number of those pixels."""
@@ -112,6 +112,22 @@ class Ear:
     """How far the mask's long axis is turned clockwise from upright, from -90 to 90."""
     corrected: bool = False
     """True if a person changed or drew it."""
+    drawn: bool = False
+    """True if a person put a box where the detector saw nothing. It has no score."""
+
+    def __eq__(self, other: object) -> bool:
+        """Written out, since `==` on two masks gives an array and not a verdict."""
+        if not isinstance(other, Ear):
+            return NotImplemented
+        pairs = ((getattr(self, each.name), getattr(other, each.name)) for each in fields(self))
+        return all(
+            np.array_equal(a, b) if np.ndarray in (type(a), type(b)) else a == b for a, b in pairs
+        )
+
+    @property
+    def seen(self) -> bool:
+        """By the detector or by a person, and not just predicted."""
+        return self.score is not None or self.drawn
 
     @property
     def strength(self) -> float:
@@ -129,4 +145,6 @@ class FrameResult:
     skipped: bool = False
     """True for a live frame that was not analysed, because a newer one had arrived."""
     wall_time: datetime | None = None
-    """When a live frame was captured; None for a file."""
+    """When a live frame was captured; None for a file that is not eartrack's recording."""
+    image: Image | None = field(default=None, compare=False, repr=False)
+    """The frame's picture, if that was asked for and the frame was analysed."""

@@ -29,9 +29,12 @@ class Settings:
     model: Path | str | None = None
     """A detector from `eartrack train`, or "paper". None takes the default one."""
     mask_model: Path | str | None = None
-    """A SegNet from `eartrack train`, or "ped-ced". None takes the one that refines detections."""
+    """A SegNet from `eartrack train`, or "ped-ced". None takes the one that refines detections.
+    Naming one turns `masks` on."""
 
     def __post_init__(self) -> None:
+        if self.mask_model:
+            object.__setattr__(self, "masks", True)
         if self.threshold is not None and not 0 <= self.threshold <= 1:
             raise SettingsError(f"the threshold must be from 0 to 1, not {self.threshold:g}")
         if self.min_ear is not None and not SMALLEST_MIN_EAR <= self.min_ear <= 10_000:

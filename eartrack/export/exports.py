@@ -1,90 +1,82 @@
 """The set of files that one run writes, the same from the window and the command line."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-import av
-
-from eartrack.core.results import FrameResult, Image
+from eartrack.core.outputs import COCO, CROPS, CSV, MASKS, MOT, SUMMARY, VIDEO, OutputKind, Outputs
+from eartrack.core.results import FrameResult
 from eartrack.export.annotated import AnnotatedVideoSink
-from eartrack.export.crops import CropSink, MaskSink
-from eartrack.formats.coco_writer import CocoSink, JsonLinesSink, MotSink
+from eartrack.export.crops import CropSink
+from eartrack.export.masks import MaskSink
+from eartrack.export.stills import StillCropSink, StillMaskSink
+from eartrack.formats.claims import check_distinct, claim_file, claim_folder
+from eartrack.formats.coco_writer import CocoSink
 from eartrack.formats.csv_writer import CsvSink
-from eartrack.formats.record import SourceFacts, read_provenance, sidecar_path
-from eartrack.formats.safe_files import check_distinct, check_output, check_output_folder
+from eartrack.formats.json_lines import JsonLinesSink
+from eartrack.formats.mot import MotSink
+from eartrack.formats.record import SourceFacts, read_record, record_path
 from eartrack.formats.sink import Sink
 from eartrack.formats.summary import SummarySink
+from eartrack.sources.base import Source
 from eartrack.sources.video import Video
 
 
-@dataclass(frozen=True, kw_only=True)
-class Outputs:
-    csv: Path | None = None
-    summary: Path | None = None
-    coco: Path | None = None
-    mot: Path | None = None
-    video: Path | None = None
-    crops: Path | None = None
-    masks: Path | None = None
-    jsonl: bool = False
-    sharpest: bool = False
-    trails: bool = False
-
-    @property
-    def files(self) -> list[Path]:
-        return [path for path in (self.csv, self.summary, self.coco, self.mot, self.video) if path]
-
-    @property
-    def folders(self) -> list[Path]:
-        return [path for path in (self.crops, self.masks) if path]
-
-    def check(self, *, overwrite: bool, inputs: Sequence[Path]) -> None:
-        """Raise now whatever would stop these from being written."""
-        sidecars = [sidecar_path(self.csv)] if self.csv else []
-        check_distinct(self.files + self.folders + sidecars)
-        for path in self.files:
-            check_output(path, overwrite=overwrite, inputs=inputs)
-        for sidecar in sidecars:
-            # A record whose CSV has gone describes nothing, so it is not worth a refusal.
-            ours = not sidecar.exists() or read_provenance(sidecar) is not None
-            check_output(sidecar, overwrite=overwrite or ours, inputs=inputs)
-        for folder in self.folders:
-            check_output_folder(folder, overwrite=overwrite, inputs=inputs)
-
-
 class Exports:
-    """Feeds every sink. Leaving it without `finish` leaves only `.partial` files."""
+    """Claims a run's outputs when it is made, and feeds them. Use it in a `with` block.
 
-    def __init__(self, outputs: Outputs) -> None:
-        self._video: Video | None = None
-        self._pictures: Iterator[tuple[int, float, av.VideoFrame]] = iter(())
+    Call `begin` for each source and `write` for each of its frames, and then `finish`.
+    Leaving the block without that leaves only files that are marked as partial.
+    """
+
+    def __init__(
+        self,
+        outputs: Outputs,
+        *,
+        overwrite: bool | Collection[OutputKind] = False,
+        inputs: Sequence[Path] = (),
+        by_a_person: bool = False,
+        stills: Mapping[Path, Path] | None = None,
+    ) -> None:
+        """`overwrite` may name some of the outputs. `stills` are the pictures, if it is of such."""
+        self.outputs = outputs
+        self.is_begun = False
+        replaceable = outputs.paths if overwrite is True else overwrite or ()
+        makers = _sink_makers(outputs)
+        if stills is not None:
+            makers[CROPS] = partial(StillCropSink, pictures=stills)
+            makers[MASKS] = partial(StillMaskSink, pictures=stills, overwrite=MASKS in replaceable)
+        check_distinct(paths_of(outputs))
         with ExitStack() as held:
-            self._sinks = [held.enter_context(closing(sink)) for sink in _sinks(outputs)]
+            for kind, path in outputs.paths.items():
+                if stills is not None and kind == MASKS:
+                    held.enter_context(claim_folder(path, overwrite=True))
+                else:
+                    held.enter_context(claim(kind, path, kind in replaceable, inputs, by_a_person))
+            self._sinks: list[Sink] = [JsonLinesSink()] if outputs.jsonl else []
+            for kind, make in makers.items():
+                if kind in outputs.paths:
+                    self._sinks.append(held.enter_context(closing(make(outputs.paths[kind]))))
             self._held = held.pop_all()
 
-    def begin(self, source: SourceFacts, recording: Path | str | None = None) -> None:
-        """`recording` is where a source that is not live can be read again, with its sound."""
-        if recording and any(sink.needs_pictures for sink in self._sinks):
-            # Decoding a second time is cheaper than holding all that the tracker looks ahead over.
-            self._video = self._held.enter_context(Video(recording))
-            self._pictures = self._video.timed()
+    def begin(self, facts: SourceFacts, source: Source | None = None) -> None:
+        """The annotated video takes its sound from the `source`."""
+        self.is_begun = True
         for sink in self._sinks:
-            sink.recording = self._video
-            sink.begin(source)
+            if isinstance(sink, AnnotatedVideoSink):
+                sink.is_live = bool(source and source.live)
+                sink.sound_from = source if isinstance(source, Video) else None
+            sink.begin(facts)
 
-    def write(self, result: FrameResult, image: Image | None = None) -> None:
-        if self._video:
-            decoded = next((f for index, _, f in self._pictures if index == result.index), None)
-            image = self._video.display.show(decoded) if decoded else None
+    def write(self, result: FrameResult) -> None:
         for sink in self._sinks:
-            sink.write(result, image)
+            sink.write(result)
 
-    def note_damage(self, damage: str) -> None:
+    def amend(self, **facts: object) -> None:
         for sink in self._sinks:
-            sink.note_damage(damage)
+            sink.amend(**facts)
 
     def finish(self) -> None:
         for sink in self._sinks:
@@ -93,25 +85,46 @@ class Exports:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._held.close()
+    def __exit__(self, *error: Any) -> None:
+        self._held.__exit__(*error)
 
 
-def _sinks(outputs: Outputs) -> Iterator[Sink]:
-    if outputs.jsonl:
-        yield JsonLinesSink()
-    if outputs.video:
-        yield AnnotatedVideoSink(outputs.video, trails=outputs.trails)
-    if outputs.crops:
-        yield CropSink(outputs.crops, sharpest_only=outputs.sharpest)
-    if outputs.masks:
-        yield MaskSink(outputs.masks)
-    # The CSV comes last: once it is finished, so is everything else.
-    for path, kind in (
-        (outputs.summary, SummarySink),
-        (outputs.coco, CocoSink),
-        (outputs.mot, MotSink),
-        (outputs.csv, CsvSink),
-    ):
-        if path:
-            yield kind(path)
+def paths_of(outputs: Outputs) -> list[Path]:
+    """With the CSV's record."""
+    csv = outputs.paths.get(CSV)
+    return [*outputs.paths.values(), *([record_path(csv)] if csv and csv.name else [])]
+
+
+@contextmanager
+def claim(
+    kind: OutputKind,
+    path: Path,
+    overwrite: bool,
+    inputs: Sequence[Path] = (),
+    by_a_person: bool = False,
+) -> Iterator[None]:
+    with ExitStack() as held:
+        if kind.is_folder:
+            held.enter_context(claim_folder(path, overwrite=overwrite, inputs=inputs))
+        else:
+            take = partial(claim_file, inputs=inputs, by_a_person=by_a_person)
+            held.enter_context(take(path, overwrite=overwrite))
+        if kind == CSV:
+            # A record whose CSV has gone describes nothing, so it is not worth a refusal.
+            record = record_path(path)
+            is_ours = not record.exists() or read_record(record) is not None
+            held.enter_context(take(record, overwrite=overwrite or is_ours))
+        yield
+
+
+def _sink_makers(outputs: Outputs) -> dict[OutputKind, Callable[[Path], Sink]]:
+    """The CSV comes last: once it is finished, so is everything else."""
+    return {
+        VIDEO: partial(AnnotatedVideoSink, trails=outputs.trails),
+        CROPS: partial(CropSink, sharpest_only=outputs.sharpest),
+        MASKS: MaskSink,
+        SUMMARY: SummarySink,
+        COCO: CocoSink,
+        MOT: MotSink,
+        CSV: CsvSink,
+    }

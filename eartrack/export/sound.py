@@ -8,7 +8,7 @@ import av
 
 from eartrack.export.video_writer import VideoWriter
 from eartrack.formats.safe_files import naming_faults
-from eartrack.sources.video import Video, open_container
+from eartrack.sources.video import Video
 
 _SAMPLE_RATE = 48_000
 
@@ -48,11 +48,15 @@ class Sound:
             self._writer.container.mux(self._stream.encode(frame))
 
     @staticmethod
-    def _read(video: Video) -> Iterator[av.AudioFrame]:
+    def _read(video: Video) -> Iterator[av.AudioFrame | None]:
+        """None where the rest has not arrived yet."""
+        assert video.sound_decoder
         resampler = av.AudioResampler("fltp", "stereo", _SAMPLE_RATE)
-        # Damaged sound is left out; it is no reason to lose the pictures.
-        with suppress(av.FFmpegError, IndexError), open_container(video.address) as container:
-            for packet in container.demux(container.streams.audio[0]):
-                with suppress(av.FFmpegError, ValueError):
-                    for frame in packet.decode():
-                        yield from resampler.resample(frame)
+        for packet in video.sound_packets():
+            if packet is None:
+                yield None
+                continue
+            # Damaged sound is left out; it is no reason to lose the pictures.
+            with suppress(av.FFmpegError, ValueError):
+                for frame in video.sound_decoder.decode(packet):
+                    yield from resampler.resample(frame)

@@ -1,22 +1,33 @@
-"""COCO JSON."""
+"""Labels in COCO JSON."""
 
 from collections.abc import Collection, Iterator
-from pathlib import Path
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
 
 import msgspec
 
 from eartrack.core.errors import DatasetError
 from eartrack.core.results import Box
+from eartrack.formats.coco_writer import DESCRIPTION
 from eartrack.formats.labels import Label, Photo, read_text, side_named, subject_of
 from eartrack.formats.mask_reader import find_mask
+from eartrack.sources.files import files_below
+from eartrack.sources.stills import Header, read_header
 
-# The usual name, Roboflow's, and CVAT's.
-_NAMES = ("annotations.json", "_annotations.coco.json", "annotations/instances_*.json")
+# The usual name, Roboflow's, COCO's own and CVAT's, and Label Studio's.
+_NAMES = (
+    *("annotations.json", "_annotations.coco.json"),
+    *("annotations/instances_*.json", "result.json"),
+)
+_SPLIT_PREFIXES = ("instances_", "person_keypoints_")
 
 
 class _Image(msgspec.Struct):
     id: int | str
     file_name: str
+    width: float | None = None
+    height: float | None = None
     person: int | str | None = None
 
 
@@ -38,22 +49,105 @@ class _Coco(msgspec.Struct):
     categories: list[_Category]
 
 
+class _Outline(msgspec.Struct):
+    """Enough of any JSON file to tell whether it is meant as labels of ears."""
+
+    images: msgspec.Raw
+    categories: list[_Category]
+    info: dict[str, object] | None = None
+
+
 def read_coco(folder: Path, taken: Collection[Path]) -> Iterator[Photo]:
-    for file in sorted(file for name in _NAMES for file in folder.rglob(name)):
-        try:
-            coco = msgspec.json.decode(read_text(file), type=_Coco, strict=False)
-        except msgspec.DecodeError as error:
-            raise DatasetError(f"{file}: not COCO JSON: {error}") from error
-        labels = _labels(coco, file)
-        root = file.parent.parent if file.name.startswith("instances_") else file.parent
-        homes = (root, root / "images", root / "images" / file.stem.removeprefix("instances_"))
-        for image in coco.images:
-            name = image.file_name.replace("\\", "/")
-            path = next((home / name for home in homes if (home / name).is_file()), None)
-            if path is None:
-                raise DatasetError(f"{file}: lists {image.file_name}, which is missing")
-            subject = subject_of(name) if image.person is None else f"person {image.person}"
-            yield Photo(path, root, tuple(labels[image.id]), subject, find_mask(path))
+    """Files of other names than the usual add only photos that those don't label."""
+    files = files_below(folder, [".json"])
+    usual = [file for file in files if any(map(file.match, _NAMES))]
+    seen: set[Path] = set()
+    for file in [*usual, *(f for f in files if f not in usual and _labels_ears(f))]:
+        photos = [photo for photo in _photos(file) if file in usual or photo.path not in seen]
+        seen.update(photo.path for photo in photos)
+        yield from photos
+
+
+def _labels_ears(file: Path) -> bool:
+    """Not so eartrack's own results, which often lie beside the photos."""
+    try:
+        outline = msgspec.json.decode(read_text(file), type=_Outline, strict=False)
+    except (msgspec.DecodeError, DatasetError):
+        return False
+    if outline.info and outline.info.get("description") == DESCRIPTION:
+        return False
+    for category in outline.categories:
+        with suppress(DatasetError):
+            side_named(category.name, file)
+            return True
+    return False
+
+
+def _photos(file: Path) -> Iterator[Photo]:
+    try:
+        coco = msgspec.json.decode(read_text(file), type=_Coco, strict=False)
+    except msgspec.DecodeError as error:
+        raise DatasetError(f"{file}: not COCO JSON: {error}") from error
+    labels = _labels(coco, file)
+    root = file.parent.parent if file.parent.name == "annotations" else file.parent
+    split = next((file.stem.removeprefix(p) for p in _SPLIT_PREFIXES if p in file.stem), file.stem)
+    # The split's own folder comes first, since two splits may use the same names.
+    homes = (root / split, root / "images" / split, root, root / "images", file.parent)
+    paths = [_find(image, homes, file) for image in coco.images]
+    if len(set(paths)) < len({image.file_name for image in coco.images}):
+        raise DatasetError(f"{file}: two of its images can't be told apart by their file names")
+    headers = [read_header(path) for path in paths]
+    # A tool that ignored one photo's EXIF orientation ignored all, even where no size shows it.
+    as_stored = [_is_as_stored(*each, file) for each in zip(coco.images, headers, strict=True)]
+    ignores_exif = any(as_stored)
+    for image, path, header, is_stored in zip(coco.images, paths, headers, as_stored, strict=True):
+        its = labels[image.id]
+        if ignores_exif if is_stored is None else is_stored:
+            its = [_as_shown(label, header) for label in its]
+        if not all(label.box.within(Box(0, 0, *header.size)).area for label in its):
+            raise DatasetError(f"{file}: a box lies outside {image.file_name}")
+        name = image.file_name.replace("\\", "/")
+        subject = subject_of(name) if image.person is None else f"person {image.person}"
+        yield Photo(path, root, tuple(its), subject, find_mask(path))
+
+
+def _find(image: _Image, homes: tuple[Path, ...], file: Path) -> Path:
+    parts = PurePosixPath(image.file_name.replace("\\", "/")).parts
+    # Label Studio gives a picture's place on its own server, of which only the end still holds.
+    is_elsewhere = parts[:1] in (("/",), ("..",)) or file.name == "result.json"
+    for start in range(len(parts) if is_elsewhere else 1):
+        for home in homes:
+            if (path := home.joinpath(*parts[start:])).is_file():
+                return path
+    raise DatasetError(f"{file}: lists {image.file_name}, which is missing")
+
+
+def _is_as_stored(image: _Image, header: Header, file: Path) -> bool | None:
+    """Whether its boxes are for the picture before EXIF turns it. None if its size can't tell."""
+    if not (image.width and image.height):
+        return None
+    stated, (width, height) = (image.width, image.height), header.size
+    is_transposed = header.orientation > 4 and width != height
+    if stated == (width, height):
+        return False if is_transposed else None
+    if is_transposed and stated == (height, width):
+        return True
+    raise DatasetError(
+        f"{file}: says that {image.file_name} is {image.width:g}×{image.height:g}, but it is "
+        f"{width}×{height}, so its boxes would be in the wrong place"
+    )
+
+
+def _as_shown(label: Label, header: Header) -> Label:
+    """Sides stay, since they are the person's own."""
+    x, y, width, height = label.box
+    if header.orientation > 4:
+        x, y, width, height = y, x, height, width
+    if header.orientation in (2, 3, 6, 7):
+        x = header.size[0] - x - width
+    if header.orientation in (3, 4, 7, 8):
+        y = header.size[1] - y - height
+    return replace(label, box=Box(x, y, width, height))
 
 
 def _labels(coco: _Coco, file: Path) -> dict[int | str, list[Label]]:
@@ -71,6 +165,8 @@ def _labels(coco: _Coco, file: Path) -> dict[int | str, list[Label]]:
             raise DatasetError(f"{where} is for image {annotation.image_id}, which is not listed")
         if not (0 < box.width < 1e6 and 0 < box.height < 1e6 and abs(box.x) + abs(box.y) < 1e6):
             raise DatasetError(f"{where} has a box with no area, or one far outside any picture")
+        if box.size <= 1 and max(box.x, box.y) <= 1:
+            raise DatasetError(f"{where} has a box in shares of the picture; COCO's are in pixels")
         side = side_named(names[annotation.category_id], where)
         labels[annotation.image_id].append(Label(box, side, bool(annotation.iscrowd)))
     return labels

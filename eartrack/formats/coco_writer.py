@@ -1,33 +1,19 @@
-"""Formats that other programs read: MOT Challenge, COCO and JSON Lines."""
+"""Results as COCO JSON."""
 
 import itertools
-import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from eartrack.core.columns import COLUMNS, EAR_COLUMNS, rows_of
-from eartrack.core.results import FrameResult, Image, Side
+from eartrack.core.columns import saved_box, saved_score
+from eartrack.core.results import FrameResult, Side
 from eartrack.formats.safe_files import naming_faults
-from eartrack.formats.sink import Sink, TextSink
+from eartrack.formats.sink import TextSink
 
 _CATEGORIES = {Side.LEFT: 1, Side.RIGHT: 2}
-
-
-class MotSink(TextSink):
-    """MOT Challenge counts frames and pixels from 1."""
-
-    def write(self, result: FrameResult, image: Image | None) -> None:
-        self.append_rows(
-            (
-                *(result.index + 1, ear.track_id),
-                *(f"{term:.2f}" for term in (ear.box.x + 1, ear.box.y + 1, *ear.box[2:])),
-                *(f"{ear.strength:.4f}", -1, -1, -1),
-            )
-            for ear in result.ears
-        )
+DESCRIPTION = "Model-labelled by eartrack"
 
 
 class CocoSink(TextSink):
@@ -39,10 +25,10 @@ class CocoSink(TextSink):
             self._annotations = tempfile.TemporaryFile(dir=path.parent)  # noqa: SIM115
         self._image_ids, self._annotation_ids = itertools.count(1), itertools.count(1)
         categories = [{"id": n, "name": f"{side}_ear"} for side, n in _CATEGORIES.items()]
-        start = {"info": {"description": "Model-labelled by eartrack"}, "categories": categories}
+        start = {"info": {"description": DESCRIPTION}, "categories": categories}
         self.append(msgspec.json.encode(start)[:-1] + b',"images":[')
 
-    def write(self, result: FrameResult, image: Image | None) -> None:
+    def write(self, result: FrameResult) -> None:
         if result.skipped:
             return
         source, image_id = self.source, next(self._image_ids)
@@ -50,16 +36,17 @@ class CocoSink(TextSink):
         record = {"id": image_id, "file_name": name, "width": source.width, "height": source.height}
         self.append(_item(image_id, record | {"frame": result.index}))
         for ear in result.ears:
-            number = next(self._annotation_ids)
+            number, box = next(self._annotation_ids), saved_box(ear)
             annotation = {
                 "id": number,
                 "image_id": image_id,
                 "category_id": _CATEGORIES[ear.side],
-                "bbox": [round(term, 2) for term in ear.box],
-                "area": round(ear.box.area, 2),
+                "bbox": box,
+                "area": round(box.area, 2),
                 "iscrowd": 0,
-                "score": round(ear.strength, 4),
+                "score": saved_score(ear),
                 "track_id": ear.track_id,
+                "corrected": ear.corrected,
             }
             with naming_faults(self.path):
                 self._annotations.write(_item(number, annotation))
@@ -77,18 +64,6 @@ class CocoSink(TextSink):
         with suppress(OSError):
             self._annotations.close()
         super().close()
-
-
-class JsonLinesSink(Sink):
-    """One line on standard output for each frame, as soon as it is known."""
-
-    def write(self, result: FrameResult, image: Image | None) -> None:
-        rows = [dict(zip(COLUMNS, row, strict=True)) for row in rows_of(self.source.name, result)]
-        line: dict[str, object] = {k: v for k, v in rows[0].items() if k not in EAR_COLUMNS}
-        line["skipped"] = result.skipped
-        line["ears"] = [{name: row[name] for name in EAR_COLUMNS} for row in rows if result.ears]
-        sys.stdout.buffer.write(msgspec.json.encode(line) + b"\n")
-        sys.stdout.buffer.flush()
 
 
 def _item(number: int, record: object) -> bytes:

@@ -1,62 +1,54 @@
-"""Reading a CSV back, also after a spreadsheet has saved it again."""
+"""Reading a saved CSV back into results."""
 
-import csv
-import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from enum import StrEnum
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from eartrack.core.columns import COLUMNS
+from eartrack.core.columns import EAR_FIELDS, SKIPPED, Field
 from eartrack.core.errors import ResultsError
-from eartrack.core.results import Box, Ear, Side
-from eartrack.review.tracks import Results, TrackRows, row_of
+from eartrack.core.results import Ear, FrameResult, State
+from eartrack.core.urls import is_address, public_name
+from eartrack.formats.csv_table import CsvTable
+from eartrack.formats.record import (
+    FORMAT_VERSION,
+    Record,
+    file_hash,
+    read_record,
+    record_path,
+    was_edited,
+)
 
-_BOX = ("x", "y", "width", "height")
-_NEEDED = ("source", "frame", "time_s", "track_id", "side", *_BOX, "score", "state")
+Cells = dict[str, str]
+_MOST_ABSENT_FRAMES = 10_000_000
+"""Four days' worth. A frame number further out is a typing mistake, and would take all memory."""
 
 
 @dataclass
 class SavedSource:
-    """One source's rows, in any order, and perhaps without those of some frames."""
+    """One source's rows, which may come in any order, and lack those of some frames."""
 
-    times: dict[int, float] = field(default_factory=dict)
-    _rest: Results = field(default_factory=Results)
-    _sides: dict[int, Side] = field(default_factory=dict)
-    _rows: dict[int, dict[int, tuple[float, ...]]] = field(
-        default_factory=lambda: defaultdict(dict)
-    )
+    frames: dict[int, FrameResult] = field(default_factory=dict)
+    is_still: bool = False
 
-    def add(self, cells: dict[str, str]) -> None:
-        frame = _whole(cells, "frame")
-        if not cells["time_s"]:
-            raise ValueError("it has no time_s, so it is of a still and not of a video")
-        self.times[frame] = _number(cells, "time_s")
-        if cells["state"].lower() == "skipped":
-            self._rest.skipped.add(frame)
-        if cells.get("wall_time"):
-            self._rest.wall_times[frame] = datetime.fromisoformat(cells["wall_time"])
-        if not (cells["track_id"] or cells["x"]):
-            return
-        number, ear = _whole(cells, "track_id"), _ear(cells)
-        if self._sides.setdefault(number, ear.side) is not ear.side:
-            raise ValueError(f"track {number} is both left and right")
-        if frame in self._rows[number]:
-            raise ValueError(f"track {number} has two rows for frame {frame}")
-        self._rows[number][frame] = row_of(frame, ear)
+    def results(self) -> Iterator[FrameResult]:
+        """For every frame from its first to its last. One whose rows were deleted has no ears."""
+        listed = [result for _, result in sorted(self.frames.items())]
+        for before, after in pairwise(listed):
+            yield before
+            step_s = (after.time_s - before.time_s) / (after.index - before.index)
+            for steps in range(1, after.index - before.index):
+                yield FrameResult(before.index + steps, round(before.time_s + steps * step_s, 6))
+        yield listed[-1]
 
-    def results(self, times: list[float]) -> Results:
-        """Given the times of the frames from its first to its last."""
-        self._rest.first, self._rest.times = min(self.times), times
-        self._rest.tracks = {
-            number: TrackRows(self._sides[number], np.array(sorted(rows.values())))
-            for number, rows in self._rows.items()
-        }
-        return self._rest
+    @property
+    def has_corrected_rows(self) -> bool:
+        return any(ear.corrected for result in self.frames.values() for ear in result.ears)
 
 
 @dataclass
@@ -64,73 +56,145 @@ class SavedCsv:
     path: Path
     sources: dict[str, SavedSource]
     has_own_columns: bool
-    """Someone has added columns, which eartrack would not write again."""
+    record: Record | None
+    hash: str
+    was_edited: bool
+    """Outside eartrack, as far as its record can tell."""
 
 
-def read_csv(path: Path) -> SavedCsv:
-    sources: dict[str, SavedSource] = defaultdict(SavedSource)
-    try:
-        # Only a source's name can be other than ASCII, and it is no more than a hint.
-        with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-            header, rows = _table(file)
-            for line, row in rows:
-                try:
-                    if len(row) < len(_NEEDED):
-                        raise ValueError("the row is cut short")
-                    cells = dict(itertools.zip_longest(header, row, fillvalue=""))
-                    sources[cells["source"].removeprefix("'")].add(cells)
-                except ValueError as error:
-                    raise ValueError(f"line {line}: {error}") from error
-    except OSError as error:
-        raise ResultsError(f"{path}: {error.strerror}") from error
-    except (ValueError, csv.Error) as error:
-        raise ResultsError(f"{path}: {error}") from error
-    if not sources:
+def load_csv(path: Path) -> SavedCsv:
+    if is_address(path):
+        raise ResultsError(f"{public_name(path)}: no such file")
+    record = read_record(record_path(path))
+    if record and record.format > FORMAT_VERSION:
+        raise ResultsError(f"{path}: made by a newer eartrack; upgrade to open it")
+    builders: dict[str, _Builder] = defaultdict(_Builder)
+    with CsvTable(path) as table:
+        for cells in table:
+            builders[cells["source"].removeprefix("'")].add(cells)
+    if not builders:
         raise ResultsError(f"{path}: has no rows")
-    return SavedCsv(path, dict(sources), not set(header) <= {*COLUMNS, ""})
+    sources = {name: builder.built() for name, builder in builders.items()}
+    for frames in (source.frames for source in sources.values()):
+        if max(frames) - min(frames) - len(frames) > _MOST_ABSENT_FRAMES:
+            raise ResultsError(f"{path}: frame {max(frames)} lies far beyond the others")
+    digest = file_hash(path) if path.is_file() else ""
+    edited = bool(record and was_edited(path, record, digest))
+    return SavedCsv(path, sources, table.has_own_columns, record, digest, edited)
 
 
-def _table(lines: Iterator[str]) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
-    # A title, or Excel's "sep=;", may stand above the header.
-    numbered = (
-        (n, line) for n, line in enumerate(lines) if "track_id" in line.lower() or "\0" in line
-    )
-    skipped, first = next(numbered, (0, ""))
-    if "\0" in first:
-        raise ValueError("is not UTF-8 text; in a spreadsheet, save it as 'CSV UTF-8'")
-    reader = csv.reader(itertools.chain([first], lines), delimiter=max(",;\t", key=first.count))
-    header = [name.strip().lower() for name in next(reader, [])]
-    if missing := [name for name in _NEEDED if name not in header]:
-        raise ValueError(f"is not an eartrack CSV: it has no column {missing[0]!r}")
-    stripped = ((skipped + reader.line_num, [cell.strip() for cell in row]) for row in reader)
-    return header, ((line, row) for line, row in stripped if any(row))
+def read_wall_times(path: Path) -> dict[int, datetime]:
+    """By frame, from a recording's CSV. It reads only the first row of any other."""
+    times = {}
+    with suppress(ResultsError), CsvTable(path) as table:
+        for cells in table:
+            if not (wall_time := _wall_time(cells)):
+                break
+            times[_whole(cells, "frame")] = wall_time
+    return times
 
 
-def _ear(cells: dict[str, str]) -> Ear:
-    if cells["side"].lower() not in tuple(Side):
-        raise ValueError(f"side is {cells['side']!r}, not left or right")
-    box = Box(*(_number(cells, name) for name in _BOX))
-    if min(box.width, box.height) < 0:
+class _Builder:
+    def __init__(self) -> None:
+        self._source = SavedSource()
+        self._ears: dict[int, list[Ear]] = defaultdict(list)
+        self._tracks: dict[int, dict[int, Ear]] = defaultdict(dict)
+
+    def add(self, cells: Cells) -> None:
+        frame, source = _whole(cells, "frame"), self._source
+        if not source.frames:
+            source.is_still = not cells["time_s"] and not cells["track_id"]
+        if frame not in source.frames:
+            time_s = 0.0 if source.is_still else _number(cells, "time_s")
+            is_skipped = cells["state"].lower() == SKIPPED
+            source.frames[frame] = FrameResult(frame, time_s, (), is_skipped, _wall_time(cells))
+        if not (cells["track_id"] or cells["x"]):
+            return
+        ear = _ear(cells)
+        if source.is_still:
+            self._ears[frame].append(ear)
+            return
+        number = _whole(cells, "track_id")
+        track = self._tracks[number]
+        if next(iter(track.values()), ear).side is not ear.side:
+            raise ValueError(f"track {number} is both left and right")
+        if frame in track:
+            raise ValueError(f"track {number} has two rows for frame {frame}")
+        track[frame] = ear
+
+    def built(self) -> SavedSource:
+        for _, track in sorted(self._tracks.items()):
+            for frame, ear in _with_drawn_marked(track):
+                self._ears[frame].append(ear)
+        frames = self._source.frames
+        for frame, ears in self._ears.items():
+            frames[frame] = replace(frames[frame], ears=tuple(ears), skipped=False)
+        return self._source
+
+
+def _with_drawn_marked(track: dict[int, Ear]) -> Iterator[tuple[int, Ear]]:
+    """Tell drawn boxes from predicted ones that were swapped, merged or split with their track.
+
+    Both are corrected and have no score. A drawn one has a raw box; where it lacks that, the
+    detections round it tell, since those corrections mark them too.
+    """
+    before: list[Ear] = []
+    gap: list[tuple[int, Ear]] = []
+    for frame, ear in [*sorted(track.items()), (0, None)]:
+        if ear and ear.score is None:
+            gap.append((frame, ear))
+            continue
+        around = [*before, ear] if ear else before
+        moved_with_track = bool(around) and all(detected.corrected for detected in around)
+        for its_frame, unscored in gap:
+            is_drawn = unscored.corrected and (unscored.raw_box or not moved_with_track)
+            yield its_frame, replace(unscored, drawn=True) if is_drawn else unscored
+        if ear:
+            before, gap = [ear], []
+            yield frame, ear
+
+
+def _ear(cells: Cells) -> Ear:
+    # The score has the last word, in case someone has emptied or filled it.
+    cells["state"] = State.DETECTED if cells["score"] else State.PREDICTED
+    values = {field.attribute: _value(field, cells) for field in EAR_FIELDS}
+    if missing := [name for name in ("box", "side") if values[name] is None]:
+        raise ValueError(f"the ear has no {missing[0]}")
+    ear = Ear(**values)
+    if min(ear.box.width, ear.box.height) < 0:
         raise ValueError("the box has a negative size")
-    return Ear(
-        box,
-        Side(cells["side"].lower()),
-        _number(cells, "score") if cells["score"] else None,
-        raw_box=Box(*(_number(cells, f"raw_{n}") for n in _BOX)) if cells.get("raw_x") else None,
-        mask_area=_whole(cells, "mask_area") if cells.get("mask_area") else None,
-        tilt_deg=_number(cells, "tilt_deg") if cells.get("tilt_deg") else None,
-        corrected=bool(cells.get("corrected") and _whole(cells, "corrected")),
-    )
+    return ear
 
 
-def _number(cells: dict[str, str], name: str) -> float:
+def _value(field: Field, cells: Cells) -> Any:
+    name = field.columns[0]
+    if not cells.get(name):
+        return False if field.kind is bool else None
+    if field.parts:
+        return field.kind(*(_number(cells, part) for part in field.parts))
+    if field.kind is float:
+        return _number(cells, name)
+    if not issubclass(field.kind, StrEnum):
+        return field.kind(_whole(cells, name))
     with suppress(ValueError):
+        return field.kind(cells[name].lower())
+    raise ValueError(f"{name} is {cells[name]!r}, not {' or '.join(field.kind)}")
+
+
+def _wall_time(cells: Cells) -> datetime | None:
+    return datetime.fromisoformat(cells["wall_time"]) if cells.get("wall_time") else None
+
+
+def _number(cells: Cells, name: str) -> float:
+    try:
         if abs(number := float(cells.get(name, "").replace(",", "."))) < 1e9:
             return number
+    except ValueError:
+        pass
     raise ValueError(f"{name} is {cells.get(name, '')!r}, not a number")
 
 
-def _whole(cells: dict[str, str], name: str) -> int:
+def _whole(cells: Cells, name: str) -> int:
     number = _number(cells, name)
     if not number.is_integer() or number < 0:
         raise ValueError(f"{name} is {cells[name]!r}, not a whole number")

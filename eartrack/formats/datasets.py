@@ -11,15 +11,17 @@ from eartrack.formats.yolo_reader import read_yolo
 
 
 def read_photos(folders: Iterable[Path]) -> list[Photo]:
-    """The photos of every labelled set at or below these folders."""
+    """The photos of every labelled set at or below these folders. Links are followed."""
     photos: dict[Path, Photo] = {}
     for folder in folders:
         if not folder.is_dir():
-            raise DatasetError(f"{folder}: no such folder")
+            kind = "is a file; name its folder" if folder.exists() else "no such folder"
+            raise DatasetError(f"{folder}: {kind}")
         found: dict[Path, Photo] = {}
         for reader in (read_coco, read_yolo, read_masked):
             found |= {photo.path: photo for photo in reader(folder.resolve(), frozenset(found))}
         if not found:
             raise DatasetError(f"{folder}: no COCO, YOLO or mask labels in or below this folder")
         photos |= found
-    return list(photos.values())
+    # A set that is also reached through a link counts once.
+    return list({photo.path.resolve(): photo for photo in photos.values()}.values())

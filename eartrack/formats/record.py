@@ -39,35 +39,49 @@ class SourceFacts(msgspec.Struct, frozen=True, kw_only=True):
     damage: str | None = None
 
 
-class Provenance(msgspec.Struct, frozen=True, kw_only=True):
+class Record(msgspec.Struct, frozen=True, kw_only=True):
     format: int
     program: str
     sources: list[SourceFacts]
+    csv_hash: str | None = None
+    """Of the CSV as eartrack wrote it."""
 
 
-def sidecar_path(csv: Path) -> Path:
+def record_path(csv: Path) -> Path:
     return csv.with_name(csv.name + ".json")
 
 
-def encode_provenance(sources: list[SourceFacts]) -> bytes:
-    record = Provenance(
-        format=FORMAT_VERSION, program=f"eartrack {version('eartrack')}", sources=sources
-    )
+def described_csv(path: Path) -> Path:
+    """The CSV whose record this would be; for any other name, the path itself."""
+    csv = path.with_suffix("")
+    return csv if path.suffix == ".json" and csv.is_file() else path
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def was_edited(csv: Path, record: Record, its_hash: str | None = None) -> bool:
+    return bool(record.csv_hash) and record.csv_hash != (its_hash or file_hash(csv))
+
+
+def encode_record(sources: list[SourceFacts], csv_hash: str | None = None) -> bytes:
+    program = f"eartrack {version('eartrack')}"
+    record = Record(format=FORMAT_VERSION, program=program, sources=sources, csv_hash=csv_hash)
     return msgspec.json.format(msgspec.json.encode(record)) + b"\n"
 
 
-def read_provenance(sidecar: Path) -> Provenance | None:
+def read_record(path: Path) -> Record | None:
     """None if there is none, or it is some other file."""
     try:
-        return msgspec.json.decode(sidecar.read_text("utf-8-sig"), type=Provenance)
+        return msgspec.json.decode(path.read_text("utf-8-sig"), type=Record)
     except (OSError, UnicodeError, msgspec.DecodeError):
         return None
 
 
-def fingerprint(path: Path) -> str | None:
+def fingerprint(path: Path) -> str:
     """Tells files apart without reading them whole, whatever they are called."""
-    if not path.is_file():
-        return None
     size = path.stat().st_size
     digest = hashlib.sha256(str(size).encode())
     with path.open("rb") as file:
@@ -75,6 +89,16 @@ def fingerprint(path: Path) -> str | None:
             file.seek(max(size - _SAMPLE_BYTES, 0) * eighth // 8)
             digest.update(file.read(_SAMPLE_BYTES))
     return digest.hexdigest()
+
+
+def _fingerprint_of(files: list[Path]) -> str | None:
+    if len(files) < 2:
+        return fingerprint(files[0]) if files else None
+    # Numbered pictures: every size, and the contents of nine.
+    present = [file for file in files if file.is_file()]
+    samples = [fingerprint(present[(len(present) - 1) * eighth // 8]) for eighth in range(9)]
+    sizes = [file.stat().st_size for file in present]
+    return hashlib.sha256(str((sizes, samples)).encode()).hexdigest()
 
 
 def printable(name: object) -> str:
@@ -88,6 +112,6 @@ def facts_of(source: Source) -> SourceFacts:
         width=source.width,
         height=source.height,
         rate=source.rate,
-        fingerprint=fingerprint(source.path) if source.path else None,
+        fingerprint=_fingerprint_of(source.files),
         span=source.span,
     )

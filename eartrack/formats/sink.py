@@ -6,10 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from pathlib import Path
 
-from eartrack.core.results import FrameResult, Image
+from eartrack.core.results import FrameResult
 from eartrack.formats.record import SourceFacts
 from eartrack.formats.safe_files import finish_partial, naming_faults, partial_path, start_partial
-from eartrack.sources.video import Video
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 
@@ -17,20 +16,17 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 class Sink(ABC):
     """Takes results as they come. Its file bears its name only after `finish`."""
 
-    needs_pictures = False
     source: SourceFacts
-    recording: Video | None = None
-    """Where the pictures come from, unless the source is live."""
 
     def begin(self, source: SourceFacts) -> None:
         """The results that follow are of this source."""
         self.source = source
 
     @abstractmethod
-    def write(self, result: FrameResult, image: Image | None) -> None: ...
+    def write(self, result: FrameResult) -> None: ...
 
-    def note_damage(self, damage: str) -> None:  # noqa: B027
-        """Part of the current source could not be decoded."""
+    def amend(self, **facts: object) -> None:  # noqa: B027
+        """Add to the facts of the current source what is known only at its end."""
 
     def finish(self) -> None:  # noqa: B027
         """Complete the output."""

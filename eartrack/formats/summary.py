@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from eartrack.core.results import FrameResult, Image, Side
+from eartrack.core.columns import saved_score
+from eartrack.core.results import Ear, FrameResult, Side
 from eartrack.formats.record import SourceFacts
 from eartrack.formats.sink import TextSink, as_text
 
 COLUMNS = (
     *("source", "track_id", "side", "first_frame", "last_frame", "first_time_s", "last_time_s"),
-    *("detected_frames", "coverage", "mean_score"),
+    *("detected_frames", "coverage", "mean_score", "corrected_frames"),
 )
 
 
@@ -20,35 +21,50 @@ class TrackSummary:
     last_frame: int
     first_time_s: float
     last_time_s: float
-    detected_frames: int = 0
+    skipped_frames: int = 0
+    """Between those, and not analysed."""
+    seen_frames: int = 0
+    """Detected or drawn."""
+    scored_frames: int = 0
     total_score: float = 0.0
+    corrected_frames: int = 0
 
     @property
     def coverage(self) -> float:
-        """The share of frames, from its first to its last, in which the ear was detected."""
-        return self.detected_frames / (self.last_frame - self.first_frame + 1)
+        """The share of analysed frames, from its first to its last, in which the ear was seen."""
+        return self.seen_frames / (self.last_frame - self.first_frame + 1 - self.skipped_frames)
 
     @property
     def mean_score(self) -> float | None:
-        return self.total_score / self.detected_frames if self.detected_frames else None
+        return self.total_score / self.scored_frames if self.scored_frames else None
+
+    def add(self, ear: Ear) -> None:
+        self.seen_frames += ear.seen
+        self.corrected_frames += ear.corrected
+        if ear.score is not None:
+            self.scored_frames += 1
+            self.total_score += saved_score(ear)
 
 
 class SummarySink(TextSink):
     def __init__(self, path: Path) -> None:
         super().__init__(path, COLUMNS)
-        self._tracks: dict[int | None, TrackSummary] = {}
+        self._tracks: dict[int, tuple[TrackSummary, int]] = {}
+        """Each with the count of skipped frames when it began."""
+        self._skipped = 0
 
     def begin(self, source: SourceFacts) -> None:
         self._write_tracks()
         super().begin(source)
 
-    def write(self, result: FrameResult, image: Image | None) -> None:
+    def write(self, result: FrameResult) -> None:
+        self._skipped += result.skipped
         for ear in result.ears:
-            first = TrackSummary(ear.side, result.index, 0, result.time_s, 0)
-            track = self._tracks.setdefault(ear.track_id, first)
+            new = TrackSummary(ear.side, result.index, 0, result.time_s, 0), self._skipped
+            track, skipped_before = self._tracks.setdefault(ear.track_id or 0, new)
             track.last_frame, track.last_time_s = result.index, result.time_s
-            track.detected_frames += ear.score is not None
-            track.total_score += ear.strength
+            track.skipped_frames = self._skipped - skipped_before
+            track.add(ear)
 
     def finish(self) -> None:
         self._write_tracks()
@@ -57,16 +73,11 @@ class SummarySink(TextSink):
     def _write_tracks(self) -> None:
         self.append_rows(
             (
-                *(
-                    as_text(self.source.name),
-                    number,
-                    track.side,
-                    track.first_frame,
-                    track.last_frame,
-                ),
-                *(track.first_time_s, track.last_time_s, track.detected_frames),
-                *(round(track.coverage, 4), track.mean_score and round(track.mean_score, 4)),
+                *(as_text(self.source.name), number, track.side),
+                *(track.first_frame, track.last_frame, track.first_time_s, track.last_time_s),
+                *(track.seen_frames, round(track.coverage, 4)),
+                *(track.mean_score and round(track.mean_score, 4), track.corrected_frames),
             )
-            for number, track in self._tracks.items()
+            for number, (track, _) in sorted(self._tracks.items())
         )
         self._tracks = {}

@@ -1,74 +1,217 @@
-"""YOLO text labels, of boxes or polygons."""
+"""Labels in YOLO text: boxes, polygons or poses."""
 
-from collections.abc import Collection, Iterator
-from pathlib import Path
+import logging
+import os
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path, PurePosixPath
 
 import msgspec
 import numpy as np
 import yaml
 
 from eartrack.core.errors import DatasetError
-from eartrack.core.results import Box
+from eartrack.core.results import Box, Floats
+from eartrack.core.wording import counted
 from eartrack.formats.labels import Label, Photo, read_text, side_named, subject_of
 from eartrack.sources.files import PICTURE_SUFFIXES, files_below
-from eartrack.sources.stills import read_image
+from eartrack.sources.stills import read_header
 
+_log = logging.getLogger(__name__)
+_YAML = (".yaml", ".yml")
 _CLASS_LISTS = ("data.yaml", "dataset.yaml", "obj.names", "classes.txt")
+_Split = str | list[str] | None
 
 
-class _Data(msgspec.Struct):
+class _Description(msgspec.Struct):
+    """Ultralytics' YAML."""
+
     names: list[str] | dict[int, str]
+    path: str | None = None
+    train: _Split = None
+    val: _Split = None
+    valid: _Split = None
+    test: _Split = None
+    kpt_shape: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True)
+class _Row:
+    where: str
+    kind: float
+    terms: Floats
 
 
 def read_yolo(folder: Path, taken: Collection[Path]) -> Iterator[Photo]:
-    below = sorted(file for name in _CLASS_LISTS for file in folder.rglob(name))
+    below = _class_lists(files_below(folder, (*_YAML, ".names", ".txt")))
     # A split such as "valid" has its list of classes in the folder above.
-    above = [folder.parent / name for name in _CLASS_LISTS if (folder.parent / name).is_file()]
-    for file in below or above[:1]:
-        names, root = _class_names(file), file.parent if below else folder
-        pictures = [path for path in files_below(root, PICTURE_SUFFIXES) if path not in taken]
-        if any(_label_file(path, root).is_file() for path in pictures):
-            for path in pictures:
-                labels = tuple(_labels(path, _label_file(path, root), names))
-                yield Photo(path, root, labels, subject_of(path.name))
+    above = [] if below else _class_lists(sorted(folder.parent.glob("*")), are_required=False)
+    seen = set(taken)
+    for file, description in below or above:
+        root = file.parent if below else folder
+        groups = [[p for p in group if p not in seen] for group in _groups(file, description, root)]
+        if not below:
+            groups = [[p for p in group if p.is_relative_to(folder)] for group in groups]
+        labelled = [group for group in groups if any(_label_file(p).is_file() for p in group)]
+        pictures = list(dict.fromkeys(path for group in labelled for path in group))
+        if labelled and (left_out := {path for group in groups for path in group} - {*pictures}):
+            where = min(left_out).parent
+            _log.warning(
+                "Left out %s with no labels, in %s", counted(len(left_out), "photo"), where
+            )
+        seen.update(pictures, *groups if labelled else ())
+        yield from _photos(pictures, root, file, description)
 
 
-def _class_names(file: Path) -> dict[int, str]:
-    if file.suffix != ".yaml":
-        return dict(enumerate(read_text(file).strip().splitlines()))
-    try:
-        names = msgspec.convert(yaml.safe_load(read_text(file)), _Data, strict=False).names
-    except (yaml.YAMLError, msgspec.ValidationError) as error:
-        raise DatasetError(f"{file}: needs the classes' names in YAML: {error}") from error
-    return names if isinstance(names, dict) else dict(enumerate(names))
+def _class_lists(
+    files: list[Path], *, are_required: bool = True
+) -> list[tuple[Path, _Description]]:
+    """YAML first, since it says more than a list beside it."""
+    found = []
+    for file in sorted(
+        files, key=lambda file: (file.suffix not in _YAML, file.name not in _CLASS_LISTS)
+    ):
+        is_usual = file.name in _CLASS_LISTS
+        if not (file.is_file() and (is_usual or file.suffix in _YAML)):
+            continue
+        if file.suffix not in _YAML:
+            found.append((file, _Description(read_text(file).strip().splitlines())))
+            continue
+        content = None
+        try:
+            content = yaml.safe_load(read_text(file))
+            found.append((file, msgspec.convert(content, _Description, strict=False)))
+        except (yaml.YAMLError, msgspec.ValidationError, DatasetError) as error:
+            # A folder may hold YAML that is about other things.
+            if is_usual or (are_required and isinstance(content, dict) and "names" in content):
+                raise DatasetError(f"{file}: needs the classes' names in YAML: {error}") from error
+    return found
 
 
-def _label_file(picture: Path, root: Path) -> Path:
-    parts = ["labels" if part == "images" else part for part in picture.relative_to(root).parts]
-    apart = root.joinpath(*parts).with_suffix(".txt")
-    return apart if apart.is_file() else picture.with_suffix(".txt")
+def _groups(file: Path, description: _Description, root: Path) -> Iterator[list[Path]]:
+    """The pictures of each split, or with no splits, of each folder.
+
+    In a group that has labels, a picture with no label file has no ears, as in YOLO itself.
+    """
+    splits = description.train, description.val, description.valid, description.test
+    if not any(splits):
+        pictures = sorted(files_below(root, PICTURE_SUFFIXES), key=lambda path: path.parent)
+        yield from (list(group) for _, group in groupby(pictures, lambda path: path.parent))
+        return
+    named = [[split] if isinstance(split, str) else split for split in splits if split]
+    places = [[_find_split(name, file, description.path) for name in split] for split in named]
+    if not any(any(split) for split in places):
+        raise DatasetError(f"{file}: lists {named[0][0]}, which is missing")
+    for names, split in zip(named, places, strict=True):
+        # Exports list a test split whether or not there is one.
+        for name in (name for name, place in zip(names, split, strict=True) if not place):
+            _log.warning("%s lists %s, which is missing", file, name)
+        yield [picture for place in split if place for picture in _pictures_at(place)]
 
 
-def _labels(picture: Path, file: Path, names: dict[int, str]) -> Iterator[Label]:
-    """As in YOLO itself, a picture with no label file has no ears."""
+def _find_split(name: str, file: Path, top: str | None) -> Path | None:
+    """A set is often moved from where its YAML says, and Roboflow's names start with "../"."""
+    parts = _parts(name)
+    tries = len(parts) if parts[:1] in (("/",), ("..",)) else 1
+    places = [file.parent.joinpath(top or "", *parts)]
+    return _first(places + [file.parent.joinpath(*parts[start:]) for start in range(tries)])
+
+
+def _pictures_at(place: Path) -> list[Path]:
+    """A split is a folder, or a text file that lists pictures."""
+    if place.is_dir():
+        return files_below(place, PICTURE_SUFFIXES)
+    pictures = []
+    for name in filter(None, map(str.strip, read_text(place).splitlines())):
+        # CVAT's lists start each name with a folder that its export lacks.
+        parts = _parts(name)
+        picture = _first(place.parent.joinpath(*parts[start:]) for start in range(len(parts)))
+        if not picture:
+            raise DatasetError(f"{place}: lists {name}, which is missing")
+        pictures.append(picture)
+    return pictures
+
+
+def _parts(name: str) -> tuple[str, ...]:
+    return PurePosixPath(name.replace("\\", "/")).parts
+
+
+def _first(places: Iterable[Path]) -> Path | None:
+    return next((Path(os.path.normpath(place)) for place in places if place.exists()), None)
+
+
+def _label_file(picture: Path) -> Path:
+    """In the `labels` that mirrors the nearest `images`, or else beside the picture."""
+    if images := next((folder for folder in picture.parents if folder.name == "images"), None):
+        apart = images.with_name("labels") / picture.relative_to(images).with_suffix(".txt")
+        if apart.is_file():
+            return apart
+    return picture.with_suffix(".txt")
+
+
+def _photos(
+    pictures: list[Path], root: Path, file: Path, description: _Description
+) -> Iterator[Photo]:
+    listed = description.names
+    names = listed if isinstance(listed, dict) else dict(enumerate(listed))
+    rows = {path: list(_rows(_label_file(path))) for path in pictures}
+    longer = [row for its in rows.values() for row in its if len(row.terms) > 4]
+    # By vote, since a single polygon can look like a pose.
+    if not description.kpt_shape and sum(map(_looks_like_pose, longer)) > len(longer) / 2:
+        raise DatasetError(
+            f"{longer[0].where} looks like a pose, with keypoints after its box; state their "
+            f"kpt_shape in a YAML file beside {file.name}"
+        )
+    for path, its in rows.items():
+        size = read_header(path).size if its else (0, 0)
+        labels = tuple(_label(row, size, names, description.kpt_shape) for row in its)
+        yield Photo(path, root, labels, subject_of(path.name))
+
+
+def _rows(file: Path) -> Iterator[_Row]:
     lines = read_text(file).splitlines() if file.is_file() else []
-    size = read_image(picture).shape[1::-1] if lines else (0, 0)
     for number, line in ((n, line) for n, line in enumerate(lines, 1) if line.strip()):
         where = f"{file}: line {number}"
         try:
             kind, *terms = map(float, line.split())
-            pairs = np.array(terms).reshape(-1, 2)
         except ValueError as error:
             raise DatasetError(f"{where} is not a class and pairs of numbers") from error
-        if kind not in names:
-            raise DatasetError(f"{where} has class {kind:g}, which is not listed")
-        if len(pairs) < 2 or not (np.abs(pairs - 0.5) < 0.51).all():
-            raise DatasetError(f"{where} needs x, y, width and height, each from 0 to 1")
-        points = pairs * size
-        if len(points) == 2:
-            box = Box.around(*points.ravel().tolist())
-        else:
-            box = Box(*points.min(axis=0).tolist(), *np.ptp(points, axis=0).tolist())
-        if min(box.width, box.height) <= 0:
-            raise DatasetError(f"{where} has a box with no area")
-        yield Label(box, side_named(names[int(kind)], where))
+        yield _Row(where, kind, np.array(terms))
+
+
+def _looks_like_pose(row: _Row) -> bool:
+    centre, size, rest = row.terms[:2], row.terms[2:4], row.terms[4:]
+    if len(rest) % 3 == 0 and np.isin(rest[2::3], (0, 1, 2)).all():
+        return True
+    if len(rest) % 2:
+        return False
+    # Keypoints lie in their box. Its size, were that a polygon's corner, would lie far from them.
+    points = rest.reshape(-1, 2)
+    are_inside = (np.abs(points - centre) <= 0.75 * size).all(axis=1) | ~points.any(axis=1)
+    return bool(are_inside.all() and (np.abs(size - centre) > 0.75 * size).any())
+
+
+def _label(
+    row: _Row, size: tuple[int, int], names: dict[int, str], keypoints: tuple[int, int] | None
+) -> Label:
+    terms = row.terms
+    if keypoints:
+        if len(terms) not in (4, 4 + keypoints[0] * keypoints[1]):
+            raise DatasetError(f"{row.where} is not a box and the keypoints that kpt_shape states")
+        terms = terms[:4]
+    if len(terms) % 2:
+        raise DatasetError(f"{row.where} is not a class and pairs of numbers")
+    if row.kind not in names:
+        raise DatasetError(f"{row.where} has class {row.kind:g}, which is not listed")
+    pairs = terms.reshape(-1, 2)
+    if len(pairs) < 2 or not (np.abs(pairs - 0.5) < 0.51).all():
+        raise DatasetError(f"{row.where} needs x, y, width and height, each from 0 to 1")
+    points = pairs * size
+    if len(points) == 2:
+        box = Box.around(*points.ravel().tolist())
+    else:
+        box = Box(*points.min(axis=0).tolist(), *np.ptp(points, axis=0).tolist())
+    if min(box.width, box.height) <= 0:
+        raise DatasetError(f"{row.where} has a box with no area")
+    return Label(box, side_named(names[int(row.kind)], row.where))

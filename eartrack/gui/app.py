@@ -1,15 +1,17 @@
 """Starting and ending the desktop application."""
 
 import gc
-import signal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 
 from PySide6.QtCore import QSettings, QTimer
 from PySide6.QtWidgets import QApplication
 
-from eartrack.core.importing import import_quickly
+from eartrack.analysis.models import Models
 from eartrack.core.settings import Settings
+from eartrack.core.signals import handling_endings
 from eartrack.gui.preferences import Preferences
 from eartrack.gui.window import MainWindow
 from eartrack.sources.opening import parse_address
@@ -22,12 +24,13 @@ def make_window(
     # Painting would otherwise wait 5 ms for the interpreter each time that a worker has it.
     sys.setswitchinterval(0.001)
     preferences = Preferences(store)
-    preferences.settings = adjust(preferences.settings)
-    # Now, or ticking "Outline ears" would stop a live picture while torch loads.
-    import_quickly("torch")
-    # Going over torch's many objects would make each full collection stall the picture.
+    settings = adjust(preferences.settings)
+    models = Models(settings)
+    # The model is loaded now. Still named in the settings, it would keep outlines from going off.
+    preferences.settings = replace(settings, mask_model=None)
+    # Going over the libraries' many objects would make each full collection stall the picture.
     gc.freeze()
-    window = MainWindow(preferences)
+    window = MainWindow(preferences, models)
     window.show()
     return window
 
@@ -43,15 +46,15 @@ def run_app(adjust: Callable[[Settings], Settings], source: str | None, *, demo:
         window.open(parse_address(source))
 
     signalled: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda number, _: signalled.append(number))
     watch = QTimer(interval=100)
     watch.timeout.connect(lambda: signalled and app.exit())
     watch.start()
-    app.exec()
-    try:
-        if signalled and (rescued := window.replay.exporter.rescue()):
-            print(f"Unsaved corrections are in {rescued}", file=sys.stderr)
-    finally:
-        window.shut_down()
+    with handling_endings(signalled.append):
+        app.exec()
+        try:
+            if signalled and (rescued := window.replay.exporter.rescue()):
+                with suppress(OSError):
+                    print(f"Unsaved corrections are in {rescued}", file=sys.stderr)
+        finally:
+            window.shut_down()
     return 0

@@ -1,19 +1,20 @@
 """The window's menus and toolbar."""
 
+from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import NamedTuple, get_args
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QFileDialog, QMenu, QMessageBox
+from PySide6.QtWidgets import QFileDialog, QMainWindow, QMenu, QMessageBox
 
-from eartrack.gui.preferences import Theme
+from eartrack.gui.live.page import LivePage
+from eartrack.gui.opener import Opener
+from eartrack.gui.preferences import Preferences, Theme
+from eartrack.gui.replay.page import ReplayPage
 from eartrack.gui.widgets.actions import make_action
-
-if TYPE_CHECKING:
-    from eartrack.gui.window import MainWindow
 
 _Key = QKeySequence.StandardKey
 _ABOUT = (
@@ -23,37 +24,54 @@ _ABOUT = (
 )
 
 
+class WindowCommands(NamedTuple):
+    """What only the window itself can do."""
+
+    choose_camera: Callable[[], object]
+    take_snapshot: Callable[[], object]
+    close_source: Callable[[], object]
+    set_full_screen: Callable[[bool], object]
+    set_theme: Callable[[Theme], object]
+
+
 class Menus:
-    def __init__(self, window: "MainWindow") -> None:
-        self._window, self._preferences = window, window.preferences
+    def __init__(
+        self,
+        window: QMainWindow,
+        preferences: Preferences,
+        opener: Opener,
+        live: LivePage,
+        replay: ReplayPage,
+        commands: WindowCommands,
+    ) -> None:
+        self._window, self._preferences, self._opener = window, preferences, opener
+        self._replay, self._commands = replay, commands
         action = partial(make_action, window)
         self.open = action(
-            "&Open video…", "Open a video or a saved CSV", window.opener.choose, _Key.Open, "open"
+            "&Open video…", "Open a video or a saved CSV", opener.choose, _Key.Open, "open"
         )
         self.camera = action(
             "&Camera or stream…",
             "Watch a live source",
-            window.camera_dialog.ask,
+            commands.choose_camera,
             "Ctrl+K",
             "camera",
         )
-        self.demo = action(
-            "Try the &demo", "Track ears in a generated clip", window.opener.open_demo
-        )
+        self.demo = action("Try the &demo", "Track ears in a generated clip", opener.open_demo)
         self.snapshot = action(
             "S&napshot",
             "Save this frame with its overlay",
-            window.take_snapshot,
+            commands.take_snapshot,
             "Ctrl+P",
             "snapshot",
         )
         self.close = action(
-            "Close source", "Close the video or camera", window.close_source, "Ctrl+W"
+            "Close source", "Close the video or camera", commands.close_source, "Ctrl+W"
         )
         self.full_screen = action(
             "&Full screen", "Show only the picture", None, "F11", "full", checkable=True
         )
-        self.full_screen.toggled.connect(window.set_full_screen)
+        self.full_screen.toggled.connect(commands.set_full_screen)
         self.mirror = self._switch(
             "mirror_preview",
             "&Mirror preview",
@@ -66,19 +84,18 @@ class Menus:
         )
         self.recent = QMenu("Open &recent", window)
         self.recent.aboutToShow.connect(self._list_recent)
-        live, replay = window.live, window.replay
         saving = [replay.exporter.save, replay.exporter.export]
         folder = action("Folder for recordings…", "", self._choose_folder)
 
         self._menu(
             "&File",
             [self.open, self.recent.menuAction(), self.camera, self.demo],
-            saving,
+            [replay.exporter.save, replay.exporter.save_as, replay.exporter.export],
             [live.record, self.snapshot, folder],
             [self.close, action("&Quit", "", window.close, "Ctrl+Q")],
         )
         self._menu("&Edit", replay.corrector.actions(), [replay.analyse])
-        self._menu("&Playback", replay.transport.commands)
+        self._menu("&Playback", replay.transport.commands, replay.transport.range_commands)
         self._menu("&View", [self.mirror, self.trails, self.full_screen], self._themes())
         self._menu("&Help", [action("&About eartrack", "", self._about)])
         window.addAction(action("Escape", "", self._escape, "Esc"))
@@ -110,7 +127,7 @@ class Menus:
     def _themes(self) -> list[QAction]:
         group = QActionGroup(self._window)
         for theme in get_args(Theme):
-            choose = partial(self._window.set_theme, theme)
+            choose = partial(self._commands.set_theme, theme)
             action = make_action(
                 self._window, f"&{theme.title()} theme", "", choose, checkable=True
             )
@@ -121,9 +138,7 @@ class Menus:
     def _list_recent(self) -> None:
         self.recent.clear()
         for name in self._preferences.remembered.recent:
-            self.recent.addAction(
-                name.replace("&", "&&"), partial(self._window.opener.open, [Path(name)])
-            )
+            self.recent.addAction(name.replace("&", "&&"), partial(self._opener.open, [Path(name)]))
         self.recent.addSeparator()
         clear = self.recent.addAction(
             "Clear this list", lambda: self._preferences.change(recent=())
@@ -137,7 +152,7 @@ class Menus:
 
     def _escape(self) -> None:
         self.full_screen.setChecked(False)
-        self._window.replay.corrector.drop_pen()
+        self._replay.corrector.drop_pen()
 
     def _about(self) -> None:
         QMessageBox.about(self._window, "About eartrack", _ABOUT.format(version("eartrack")))

@@ -8,7 +8,7 @@ import msgspec
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from eartrack.formats.csv_reader import SavedCsv, read_csv
+from eartrack.formats.csv_reader import SavedCsv, load_csv
 from eartrack.gui.preferences import Preferences
 from eartrack.gui.widgets.task import Task
 from eartrack.review.pairing import find_video
@@ -40,7 +40,7 @@ class Opener(QObject):
         csv = next((p for p in paths if p.name.lower().endswith((".csv", ".csv.partial"))), None)
         video = next((path for path in paths if path != csv), None)
         self.started.emit(f"Opening {paths[0].name}…")
-        self.task.start(lambda: [_load(video, read_csv(csv) if csv else None)])
+        self.task.start(lambda: [_load(video, load_csv(csv) if csv else None)])
 
     def open_demo(self) -> None:
         self.started.emit("Making the demo…")

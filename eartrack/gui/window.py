@@ -17,14 +17,16 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from eartrack.analysis.models import Models
 from eartrack.core.settings import Settings
-from eartrack.detection.detector import load_detector
-from eartrack.export.crops import write_png
+from eartrack.core.urls import public_name
+from eartrack.export.picture_folder import write_png
 from eartrack.gui.live.camera_dialog import CameraDialog
 from eartrack.gui.live.page import LivePage
-from eartrack.gui.menus import Menus
+from eartrack.gui.menus import Menus, WindowCommands
 from eartrack.gui.opener import Opener
 from eartrack.gui.preferences import Preferences, Theme
+from eartrack.gui.replay.drafts import draft_news, offer_drafts
 from eartrack.gui.replay.page import ReplayPage
 from eartrack.gui.welcome_page import WelcomePage
 from eartrack.gui.widgets.actions import recolour_glyphs
@@ -37,22 +39,34 @@ from eartrack.gui.widgets.video_view import Shown
 from eartrack.imaging.overlay import draw_overlay
 from eartrack.review.review import Review
 from eartrack.sources.opening import Address
-from eartrack.sources.urls import without_secrets
 
 
 class MainWindow(QMainWindow):
-    def __init__(self, preferences: Preferences) -> None:
+    def __init__(self, preferences: Preferences, models: Models) -> None:
         super().__init__()
         apply_theme(preferences.remembered.theme)
         self.preferences = preferences
         self.notice = NoticeBar()
-        self.live, self.replay = LivePage(preferences), ReplayPage(preferences)
+        self.live, self.replay = LivePage(preferences, models), ReplayPage(preferences, models)
         self.ears = EarPanel(preferences)
-        own_threshold = load_detector(preferences.settings).threshold(Settings())
+        own_threshold = models.detector.threshold(Settings())
         self.settings_panel = SettingsPanel(preferences, own_threshold)
         self.camera_dialog = CameraDialog(self, preferences)
         self.opener = Opener(self, preferences)
-        self.menus = Menus(self)
+        self.menus = Menus(
+            self,
+            preferences,
+            self.opener,
+            self.live,
+            self.replay,
+            WindowCommands(
+                self.camera_dialog.ask,
+                self.take_snapshot,
+                self.close_source,
+                self.set_full_screen,
+                self.set_theme,
+            ),
+        )
         self.welcome = WelcomePage([self.menus.camera, self.menus.open, self.menus.demo])
         self.status = QLabel(textFormat=Qt.TextFormat.PlainText, indent=6)
         self._snapshots = Task(self)
@@ -76,6 +90,8 @@ class MainWindow(QMainWindow):
         if isinstance(geometry := preferences.store.value("geometry"), QByteArray):
             self.restoreGeometry(geometry)
         self._turn_to(self.welcome, "")
+        if news := draft_news():
+            self.notice.tell(news, stays=True)
 
     def _lay_out(self) -> None:
         self.pages = QStackedWidget()
@@ -123,16 +139,14 @@ class MainWindow(QMainWindow):
             self.opener.open([address])
         elif self.close_source():
             self.opener.task.cancel()
-            name = (
-                without_secrets(address) if isinstance(address, str) else f"Camera {address.number}"
-            )
+            name = public_name(address) if isinstance(address, str) else f"Camera {address.number}"
             self._turn_to(self.live, name)
             self.live.start(address)
 
     def close_source(self) -> bool:
         """False if the user would rather keep it."""
         self.statusBar().clearMessage()
-        if not self.replay.exporter.may_drop_results():
+        if not (self.live.may_stop() and self.replay.exporter.may_drop_results()):
             return False
         self.live.stop()
         self.replay.open(None)
@@ -186,6 +200,8 @@ class MainWindow(QMainWindow):
 
     def _review(self, review: Review) -> None:
         if self.close_source():
+            if fault := offer_drafts(self, review):
+                self.notice.tell(fault)
             self._turn_to(self.replay, review.video.name)
             self.replay.open(review)
             if review.is_temporary:

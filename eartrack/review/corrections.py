@@ -1,12 +1,13 @@
 """An analyst's corrections. Each returns new tracks, with the rows that it changed marked."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
 from eartrack.core.errors import ResultsError
-from eartrack.core.results import Box, Ear, Floats, Side
-from eartrack.review.tracks import BOX, CORRECTED, FRAME, MASK_SHAPE, TrackRows, Tracks, row_of
+from eartrack.core.results import Box, Ear, Side
+from eartrack.review.tracks import Results, Rows, TrackRows, Tracks, as_rows, joined
 
 
 def delete(tracks: Tracks, numbers: Collection[int]) -> Tracks:
@@ -27,11 +28,12 @@ def merge(tracks: Tracks, numbers: Collection[int]) -> Tracks:
         if other.side is not merged.side:
             raise ResultsError(f"track {number} is a {other.side} ear; swap a side first")
         shared, ours, theirs = np.intersect1d(merged.frames, other.frames, return_indices=True)
-        for frame, one, two in zip(shared, merged.rows[ours], other.rows[theirs], strict=True):
-            if not Box(*one[BOX]).overlaps(Box(*two[BOX])):
+        boxes = merged.rows["box"][ours], other.rows["box"][theirs]
+        for frame, one, two in zip(shared, *boxes, strict=True):
+            if not Box(*one).overlaps(Box(*two)):
                 raise ResultsError(f"tracks {kept} and {number} are two ears in frame {frame}")
-        rows = np.vstack([merged.rows, _marked(np.delete(other.rows, theirs, axis=0))])
-        merged = TrackRows(merged.side, rows[rows[:, FRAME].argsort()])
+        rows = joined(merged.rows, _marked(np.delete(other.rows, theirs)))
+        merged = TrackRows(merged.side, rows.take(rows["frame"].argsort()))
     return {**delete(tracks, others), kept: merged}
 
 
@@ -47,23 +49,29 @@ def split(tracks: Tracks, number: int, frame: int) -> Tracks:
 
 def set_box(tracks: Tracks, number: int, side: Side, frame: int, box: Box) -> Tracks:
     """Adjust a track's box in one frame, or give it one there. The track may be new."""
-    drawn = np.array([row_of(frame, Ear(box, side, None, corrected=True))])
-    if number not in tracks:
-        return {**tracks, number: TrackRows(side, drawn)}
-    track = tracks[number]
-    if (position := track.position(frame)) is None:
-        rows = np.insert(track.rows, track.frames.searchsorted(frame), drawn, axis=0)
-    else:
-        rows = track.rows.copy()
-        rows[position, BOX], rows[position, CORRECTED], rows[position, MASK_SHAPE] = box, 1, np.nan
+    ear = Ear(box, side, None, raw_box=box, corrected=True, drawn=True)
+    track = tracks.get(number, TrackRows(side, as_rows([])))
+    start, stop = track.frames.searchsorted([frame, frame + 1]).tolist()
+    if stop > start and (old := track.ear(number, start)).score is not None:
+        ear = replace(old, box=box, corrected=True, mask_area=None, tilt_deg=None)
+    rows = joined(track.rows[:start], as_rows([(frame, ear)]), track.rows[stop:])
     return {**tracks, number: TrackRows(track.side, rows)}
+
+
+def track_to_draw_in(results: Results, frame: int, side: Side, selected: Collection[int]) -> int:
+    """A selected track of this side that has no box in this frame, or else a new one."""
+    if frame not in results.frames:
+        raise ResultsError("this frame has not been analysed")
+    tracks = results.tracks
+    fitting = (n for n in selected if tracks[n].side is side and tracks[n].position(frame) is None)
+    return next(fitting, next_number(tracks))
 
 
 def next_number(tracks: Tracks) -> int:
     return max(tracks, default=0) + 1
 
 
-def _marked(rows: Floats) -> Floats:
-    marked = rows.copy()
-    marked[:, CORRECTED] = 1
+def _marked(rows: Rows) -> Rows:
+    marked = joined(rows)
+    marked["corrected"] = True
     return marked

@@ -1,93 +1,127 @@
 """Whether a saved CSV and a video belong together."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path, PureWindowsPath
 
 import msgspec
 
-from eartrack.core.errors import ResultsError
-from eartrack.formats.csv_reader import SavedCsv, SavedSource
-from eartrack.formats.record import (
-    FORMAT_VERSION,
-    Provenance,
-    SourceFacts,
-    read_provenance,
-    sidecar_path,
-)
+from eartrack.core.errors import ResultsError, SourceError
+from eartrack.core.urls import is_url
+from eartrack.formats.csv_reader import SavedCsv, SavedSource, read_wall_times
+from eartrack.formats.record import Record, SourceFacts, facts_of, read_record, record_path
 from eartrack.review.tracks import Results
+from eartrack.sources.files import is_sequence
+from eartrack.sources.opening import open_file
 from eartrack.sources.seeking import FrameIndex
 
 _ROUNDING_S = 0.0051
 """A spreadsheet may keep only two decimals of each time."""
+_UNINDEXED_FRAMES = 5
+"""A damaged file can decode to a few more frames than it has packets."""
 
 
 def find_video(saved: SavedCsv) -> Path | None:
-    """The video of a CSV with one source: where the CSV says, or beside it."""
+    """The video of a CSV with one source: where the CSV says, or near the CSV."""
     name, *others = saved.sources
+    namesake = None
+    for place in () if others else _places(name, saved.path):
+        with suppress(SourceError, OSError):
+            if place.is_file() or is_sequence(place):
+                with open_file(place) as video:
+                    if not saved.record or _recorded(saved.record, facts_of(video)):
+                        return place
+                namesake = namesake or place
+    return namesake
+
+
+def _places(name: str, csv: Path) -> Iterator[Path]:
     # A name that starts with two slashes would make Windows contact another machine.
-    named = (
-        [] if name.replace("\\", "/").startswith("//") else [saved.path.parent / name, Path(name)]
-    )
-    places = (
-        *named,
-        saved.path.parent / _file_name(name),
-        saved.path.parent.parent / _file_name(name),
-    )
-    return None if others else next((place for place in places if place.is_file()), None)
+    if not (name.replace("\\", "/").startswith("//") or is_url(name)):
+        yield from (csv.parent / name, Path(name))
+        # A relative name is from wherever the command ran, which is usually above the results.
+        yield from (folder / name for folder in csv.absolute().parents)
+    yield from (folder / _file_name(name) for folder in (csv.parent, csv.absolute().parent.parent))
 
 
 def find_csv(video: Path, facts: SourceFacts) -> Path | None:
     """A CSV beside a video that is known to be of all of it, such as a recording's."""
-    for csv in (video.with_suffix(".csv"), video.with_name(video.name + ".csv")):
-        record = _record_of(read_provenance(sidecar_path(csv)), facts)
-        if record and record.span == facts.span and csv.is_file():
+    for csv in _beside(video):
+        recorded = _recorded(read_record(record_path(csv)), facts)
+        if recorded and recorded.span == facts.span and csv.is_file():
             return csv
     return None
+
+
+def recorded_wall_times(
+    video: Path | None, facts: SourceFacts, csv: Path | None = None
+) -> dict[int, datetime]:
+    """When each frame of a recording was captured, which only its earlier CSV can tell."""
+    for earlier in [*_beside(video), *filter(None, [csv])] if video else ():
+        record = read_record(record_path(earlier))
+        is_its_own = record and len(record.sources) == 1 and _recorded(record, facts)
+        if is_its_own and (times := read_wall_times(earlier)):
+            return times
+    return {}
 
 
 def pair(saved: SavedCsv, facts: SourceFacts, index: FrameIndex) -> tuple[Results, SourceFacts]:
     """The CSV's results for this video, and what is known of how they were made."""
     apart = f"{saved.path.name} and {_file_name(facts.name)} don't belong together"
-    provenance = read_provenance(sidecar_path(saved.path))
-    if provenance and provenance.format > FORMAT_VERSION:
-        raise ResultsError(f"{saved.path}: made by a newer eartrack; upgrade to open it")
-    record = _record_of(provenance, facts)
-    if provenance and not record:
+    records = saved.record.sources if saved.record else []
+    proven = _recorded(saved.record, facts)
+    # A pipe or a URL leaves no fingerprint, so its results are matched as if they had no record.
+    if records and not proven and all(record.fingerprint for record in records):
         raise ResultsError(f"{apart}: the CSV was made from a video with other contents")
-    wanted = record.name if record else facts.name
+    wanted = proven.name if proven else facts.name
     names = [name for name in saved.sources if name == wanted] or [
         name for name in saved.sources if _file_name(name) == _file_name(wanted)
     ]
     if len(names) != 1 and len(saved.sources) > 1:
         raise ResultsError(f"{apart}: it is not clear which of the CSV's sources this video is")
-    source = saved.sources[(names or list(saved.sources))[0]]
+    name = (names or list(saved.sources))[0]
+    source = saved.sources[name]
+    if source.is_still:
+        raise ResultsError(f"{saved.path}: has no time_s, so it is of stills and not of a video")
 
-    last = max(source.times)
-    renamed = not (record or names)
-    if last >= len(index.times) + 5 * bool(record) or (renamed and last + 1 != len(index.times)):
-        raise ResultsError(
-            f"{apart}: the CSV has {last + 1} frames, and the video {len(index.times)}"
-        )
-    times = _true_times(source, index)
-    if not record and index.key_times and times != index.times[min(source.times) : last + 1]:
+    first, last, count = min(source.frames), max(source.frames), len(index.times)
+    renamed = not (proven or names)
+    if last >= count + _UNINDEXED_FRAMES * bool(proven) or (renamed and last + 1 != count):
+        raise ResultsError(f"{apart}: the CSV has {last + 1} frames, and the video {count}")
+    results = Results(first)
+    results.extend(source.results())
+    results.times = _true_times(source, index)
+    if not proven and index.key_times and results.times != index.times[first : last + 1]:
         raise ResultsError(f"{apart}: their frames have different times")
-    return source.results(times), msgspec.structs.replace(record or facts, name=facts.name)
+    recorded = proven or next((record for record in records if record.name == name), facts)
+    is_corrected = recorded.corrected or saved.was_edited or source.has_corrected_rows
+    return results, msgspec.structs.replace(
+        recorded, name=name, fingerprint=facts.fingerprint, corrected=is_corrected
+    )
 
 
-def _record_of(provenance: Provenance | None, facts: SourceFacts) -> SourceFacts | None:
-    sources = provenance.sources if provenance else []
-    return next((source for source in sources if source.fingerprint == facts.fingerprint), None)
+def _beside(video: Path) -> tuple[Path, Path]:
+    return video.with_suffix(".csv"), video.with_name(video.name + ".csv")
+
+
+def _recorded(record: Record | None, facts: SourceFacts) -> SourceFacts | None:
+    """Its entry for the video with these contents. Copies are told apart by name."""
+    sources = record.sources if record and facts.fingerprint else []
+    same = [source for source in sources if source.fingerprint == facts.fingerprint]
+    return min(same, key=lambda source: source.name != facts.name, default=None)
 
 
 def _true_times(source: SavedSource, index: FrameIndex) -> list[float]:
     """The CSV's times, with the video's own where they differ only by rounding or are missing."""
     times = []
-    for frame in range(min(source.times), max(source.times) + 1):
+    for frame in range(min(source.frames), max(source.frames) + 1):
         true = index.times[min(frame, len(index.times) - 1)]
-        saved = source.times.get(frame, true)
+        saved = source.frames[frame].time_s if frame in source.frames else true
         times.append(true if abs(saved - true) < _ROUNDING_S else saved)
     return times
 
 
 def _file_name(name: str) -> str:
     # Windows paths take both kinds of slash, so this reads names written on any system.
-    return PureWindowsPath(name).name
+    return PureWindowsPath(name.partition("?")[0] if is_url(name) else name).name

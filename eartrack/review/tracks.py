@@ -1,26 +1,42 @@
 """A whole video's results, stored by track and compact enough for hours."""
 
 import math
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eartrack.core.results import Box, Ear, Floats, FrameResult, Side, State
+from eartrack.core.columns import EAR_FIELDS, Field
+from eartrack.core.results import Box, Ear, FrameResult, Side, State
 from eartrack.formats.summary import TrackSummary
 
-FRAME, BOX, SCORE, RAW_BOX, CORRECTED, MASK_SHAPE = (
-    0,
-    slice(1, 5),
-    5,
-    slice(6, 10),
-    10,
-    slice(11, 13),
+# A track has one number and side, and a row's state follows from its score.
+_FIELDS = (
+    *(each for each in EAR_FIELDS if each.attribute not in ("track_id", "side", "state")),
+    Field("drawn", bool),
 )
+ROW = np.dtype(
+    [
+        ("frame", np.int64),
+        *(
+            (
+                each.attribute,
+                bool if each.kind is bool else float,
+                (len(each.parts),) * bool(each.parts),
+            )
+            for each in _FIELDS
+        ),
+    ]
+)
+"""An ear in one frame, by the names of `Ear`'s attributes, with NaN for None."""
+Rows = NDArray[np.void]
+_FRAMES_AT_A_TIME = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,22 +44,28 @@ class TrackRows:
     """Never changed, so that undo can keep old ones at no cost."""
 
     side: Side
-    rows: Floats
-    """One for each frame that shows it, in order, with NaN for an empty cell."""
+    rows: Rows
+    """One for each frame that shows it, in order."""
 
     @cached_property
     def frames(self) -> NDArray[np.int64]:
-        return self.rows[:, FRAME].astype(np.int64)
+        return self.rows["frame"].astype(np.int64)
 
     @cached_property
     def extent(self) -> range:
         return range(self.frames[0], self.frames[-1] + 1)
 
     @cached_property
-    def scores(self) -> tuple[int, float]:
-        """How many frames have a score, and their sum."""
-        scores = self.rows[:, SCORE]
-        return int(np.isfinite(scores).sum()), float(np.nansum(scores))
+    def totals(self) -> dict[str, Any]:
+        """The fields of its `TrackSummary` that take a pass over its rows."""
+        rows = self.rows
+        scored = int(np.isfinite(rows["score"]).sum())
+        return {
+            "seen_frames": scored + int(rows["drawn"].sum()),
+            "scored_frames": scored,
+            "total_score": float(np.nansum(rows["score"])),
+            "corrected_frames": int(rows["corrected"].sum()),
+        }
 
     def position(self, frame: int) -> int | None:
         """Which row is this frame's, if any is."""
@@ -52,13 +74,26 @@ class TrackRows:
         position = int(self.frames.searchsorted(frame))
         return position if self.frames[position] == frame else None
 
+    def ear(self, number: int, position: int) -> Ear:
+        _, *cells = self.rows[position].tolist()
+        values = {f.attribute: _value(f, cell) for f, cell in zip(_FIELDS, cells, strict=True)}
+        state = State.PREDICTED if values["score"] is None else State.DETECTED
+        return Ear(track_id=number, side=self.side, state=state, **values)
+
 
 Tracks = Mapping[int, TrackRows]
 
 
-def row_of(frame: int, ear: Ear) -> tuple[float, ...]:
-    cells = (ear.score, *(ear.raw_box or [None] * 4), ear.corrected, ear.mask_area, ear.tilt_deg)
-    return (frame, *ear.box, *(math.nan if cell is None else cell for cell in cells))
+def as_rows(ears: Iterable[tuple[int, Ear]]) -> Rows:
+    """From ears with their frames."""
+    # NumPy takes None for NaN.
+    return np.array([(n, *(getattr(ear, f.attribute) for f in _FIELDS)) for n, ear in ears], ROW)
+
+
+def _value(each: Field, cell: Any) -> Any:
+    if each.parts:
+        return None if math.isnan(cell[0]) else each.kind(*cell.tolist())
+    return None if math.isnan(cell) else each.kind(cell)
 
 
 @dataclass
@@ -68,7 +103,8 @@ class Results:
     first: int = 0
     times: list[float] = field(default_factory=list)
     tracks: Tracks = field(default_factory=dict)
-    skipped: set[int] = field(default_factory=set)
+    skipped: list[int] = field(default_factory=list)
+    """In order."""
     wall_times: dict[int, datetime] = field(default_factory=dict)
     masks: dict[tuple[int, Box], bytes] = field(default_factory=dict)
 
@@ -78,24 +114,28 @@ class Results:
 
     def extend(self, results: Iterable[FrameResult]) -> None:
         """Add the frames that follow those it has."""
-        added: dict[tuple[int, Side], list[tuple[float, ...]]] = defaultdict(list)
+        added: dict[tuple[int, Side], list[tuple[int, Ear]]] = defaultdict(list)
         for result in results:
             self.times.append(result.time_s)
+            if result.skipped:
+                self.skipped.append(result.index)
+            if result.wall_time:
+                self.wall_times[result.index] = result.wall_time
             for ear in result.ears:
-                added[ear.track_id or 0, ear.side].append(row_of(result.index, ear))
+                added[ear.track_id or 0, ear.side].append((result.index, ear))
                 if ear.mask is not None:
                     self.masks[result.index, ear.box] = np.packbits(ear.mask).tobytes()
         tracks = dict(self.tracks)
-        for (number, side), rows in added.items():
+        for (number, side), ears in added.items():
             before = [tracks[number].rows] if number in tracks else []
-            tracks[number] = TrackRows(side, np.vstack([*before, np.array(rows)]))
+            tracks[number] = TrackRows(side, joined(*before, as_rows(ears)))
         self.tracks = tracks
 
     def between(self, start: int, stop: int) -> Iterator[FrameResult]:
         """The results that it has for these frames."""
         wanted = range(max(start, self.frames.start), min(stop, self.frames.stop))
-        for offset in range(0, len(wanted), 256):
-            frames = wanted[offset : offset + 256]
+        for offset in range(0, len(wanted), _FRAMES_AT_A_TIME):
+            frames = wanted[offset : offset + _FRAMES_AT_A_TIME]
             nearby = [
                 (number, track)
                 for number, track in sorted(self.tracks.items())
@@ -103,37 +143,33 @@ class Results:
             ]
             for frame in frames:
                 ears = tuple(
-                    self._ear(number, track, position)
+                    self._with_mask(frame, track.ear(number, position))
                     for number, track in nearby
                     if (position := track.position(frame)) is not None
                 )
+                is_skipped = not ears and bool(self._skipped_in(range(frame, frame + 1)))
                 time_s, wall_time = self.times[frame - self.first], self.wall_times.get(frame)
-                yield FrameResult(
-                    frame, time_s, ears, frame in self.skipped and not ears, wall_time
-                )
+                yield FrameResult(frame, time_s, ears, is_skipped, wall_time)
 
     def summary(self, track: TrackRows) -> TrackSummary:
         first, last = track.extent[0], track.extent[-1]
         first_s, last_s = self.times[first - self.first], self.times[last - self.first]
-        return TrackSummary(track.side, first, last, first_s, last_s, *track.scores)
+        skipped = self._skipped_in(track.extent)
+        unfilled = len(np.setdiff1d(skipped, track.frames, assume_unique=True)) if skipped else 0
+        return TrackSummary(track.side, first, last, first_s, last_s, unfilled, **track.totals)
 
-    def _ear(self, number: int, track: TrackRows, position: int) -> Ear:
-        row = [None if math.isnan(cell) else cell for cell in track.rows[position].tolist()]
-        box, mask = Box(*track.rows[position, BOX].tolist()), None
-        area, tilt = row[MASK_SHAPE]
-        if packed := self.masks.get((int(track.frames[position]), box)):
-            _, _, width, height = box.pixels
-            bits = np.unpackbits(np.frombuffer(packed, np.uint8), count=width * height)
-            mask = bits.reshape(height, width).astype(np.bool_)
-        return Ear(
-            box,
-            track.side,
-            row[SCORE],
-            number,
-            State.PREDICTED if row[SCORE] is None else State.DETECTED,
-            None if None in row[RAW_BOX] else Box(*track.rows[position, RAW_BOX].tolist()),
-            mask,
-            None if area is None else int(area),
-            tilt,
-            bool(row[CORRECTED]),
-        )
+    def _skipped_in(self, frames: range) -> list[int]:
+        start, stop = (bisect_left(self.skipped, end) for end in (frames.start, frames.stop))
+        return self.skipped[start:stop]
+
+    def _with_mask(self, frame: int, ear: Ear) -> Ear:
+        if not (packed := self.masks.get((frame, ear.box))):
+            return ear
+        _, _, width, height = ear.box.pixels
+        bits = np.unpackbits(np.frombuffer(packed, np.uint8), count=width * height)
+        return replace(ear, mask=bits.reshape(height, width).astype(np.bool_))
+
+
+def joined(*parts: Rows) -> Rows:
+    """As bytes, since NumPy copies rows field by field, which is ten times slower."""
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(ROW)

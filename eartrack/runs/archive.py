@@ -1,29 +1,41 @@
 """Many videos, each to its own files, through any `concurrent.futures` executor."""
 
+import logging
+from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, as_completed
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
+from eartrack.analysis.models import Models
 from eartrack.core.errors import DamagedVideoError, EartrackError
+from eartrack.core.outputs import CSV, MASKS, Outputs
 from eartrack.core.settings import Settings
-from eartrack.export.exports import Exports, Outputs
+from eartrack.export.exports import Exports
+from eartrack.formats.claims import locked
+from eartrack.formats.csv_reader import load_csv
 from eartrack.formats.record import (
     SourceFacts,
-    encode_provenance,
+    encode_record,
     facts_of,
-    read_provenance,
-    sidecar_path,
+    file_hash,
+    read_record,
+    record_path,
+    was_edited,
 )
 from eartrack.formats.safe_files import partial_path, write_whole
+from eartrack.review.exporting import Stored, write_stored
 from eartrack.runs.facts import analysed_with
-from eartrack.runs.pipeline import Pipeline
+from eartrack.runs.ledger import Ledger
+from eartrack.runs.run import Run
 from eartrack.sources.base import Span
-from eartrack.sources.video import Video
+from eartrack.sources.opening import open_file
+
+_log = logging.getLogger(__name__)
 
 
 class Ending(StrEnum):
@@ -41,60 +53,115 @@ class Outcome(NamedTuple):
 @dataclass(frozen=True)
 class Job:
     video: Path
-    outputs: Outputs
+    stem: Path
+    """Its outputs' name, to which each kind adds its suffix."""
+    also: Outputs
+    """What is wanted besides the CSV."""
+    models: Models
     settings: Settings
     span: Span
     overwrite: bool
+
+    @property
+    def csv(self) -> Path:
+        return CSV.path_for(self.stem)
 
 
 def run_jobs(jobs: Sequence[Job], executor: Executor) -> Iterator[Outcome]:
     futures = {executor.submit(run_job, job): job for job in jobs}
     for future in as_completed(futures):
+        video = futures[future].video
         try:
             yield future.result()
         except BrokenExecutor:
-            yield Outcome(Ending.FAILED, f"{futures[future].video}: a worker died; run it again")
+            yield Outcome(Ending.FAILED, f"{video}: a worker died; run it again")
+        except EartrackError as error:
+            yield Outcome(Ending.FAILED, str(error))
+        # Whatever one video does to its worker, the others are still wanted.
+        except Exception as error:
+            _log.debug("%s failed", video, exc_info=True)
+            yield Outcome(Ending.FAILED, f"{video}: {error}")
 
 
 def run_job(job: Job) -> Outcome:
-    assert job.outputs.csv
-    sidecar = sidecar_path(job.outputs.csv)
-    try:
-        with Video(job.video, job.span) as video:
-            facts = analysed_with(facts_of(video), job.settings)
-        finished = _recorded(sidecar, facts)
-        if finished and all(path.exists() for path in job.outputs.files + job.outputs.folders):
-            return Outcome(Ending.DAMAGED if finished.damage else Ending.SKIPPED, finished.damage)
-        # What this very job left unfinished would come out the same again, so nothing is lost.
-        resumed = _recorded(partial_path(sidecar), facts) and not job.outputs.csv.exists()
-        job.outputs.check(overwrite=job.overwrite or bool(resumed), inputs=[job.video])
-        write_whole(partial_path(sidecar), encode_provenance([facts]))
-        damage = _track(job, facts)
-    except EartrackError as error:
-        return Outcome(Ending.FAILED, str(error))
-    return Outcome(Ending.DAMAGED if damage else Ending.DONE, damage)
+    """Analyse a video, unless its CSV is finished. Further outputs then come from that CSV."""
+    with open_file(job.video, job.span) as video:
+        source, inputs = facts_of(video), video.files
+    settings = replace(job.settings, masks=job.settings.masks or MASKS in job.also.paths)
+    # Masks can be added to results that have none, so both kinds count as finished.
+    wanted = [analysed_with(source, each, job.models) for each in (settings, job.settings)]
+    ledger = Ledger(job.stem)
+    with locked(job.csv, ledger.lock_file):
+        ledger.read()
+        finished = _recorded(record_path(job.csv), wanted) if job.csv.is_file() else None
+        if finished:
+            was_needed = _complete(job, ledger, inputs)
+            damage = finished.damage
+        else:
+            was_needed, damage = True, _analyse(job, settings, wanted[0], ledger, inputs)
+    if damage:
+        return Outcome(Ending.DAMAGED, damage)
+    return Outcome(Ending.DONE if was_needed else Ending.SKIPPED)
 
 
-def _track(job: Job, facts: SourceFacts) -> str | None:
+def _analyse(
+    job: Job, settings: Settings, facts: SourceFacts, ledger: Ledger, inputs: list[Path]
+) -> str | None:
+    """Returns the video's damage, if it has any."""
+    begun = partial_path(record_path(job.csv))
+    # What this very job left unfinished would come out the same again, so nothing is lost.
+    is_resumed = _recorded(begun, [facts]) and not job.csv.exists()
+    also = ledger.due(job.also, csv_hash=None)
+    # Masks that are only being kept current, for results that have none, are added afterwards.
+    adds_masks = MASKS in also.paths and not settings.masks
+    also = also.without(MASKS) if adds_masks else also
+    outputs = replace(also, paths={CSV: job.csv, **also.paths})
+    replaceable = job.overwrite or ledger.untouched(also) + [CSV] * bool(is_resumed)
     damage = None
-    with (
-        Exports(job.outputs) as exports,
-        Pipeline(Video(job.video, job.span), job.settings) as pipeline,
-    ):
-        exports.begin(facts, job.video)
+    with Exports(outputs, overwrite=replaceable, inputs=inputs) as exports:
+        write_whole(begun, encode_record([facts]))
+        ledger.note_begun(also)
+        video = open_file(job.video, job.span, job.models.threads)
         try:
-            for analysed in pipeline:
-                exports.write(analysed.result)
+            with Run(video, job.models, settings, exports) as run:
+                deque(run, 0)
         except DamagedVideoError as error:
-            exports.note_damage(damage := str(error))
+            if not exports.is_begun:
+                raise
+            damage = str(error)
+        finally:
+            if not exports.is_begun:
+                begun.unlink()
         exports.finish()
+        ledger.note_finished(also, file_hash(job.csv))
+    if adds_masks:
+        _complete(job, ledger, inputs)
     return damage
 
 
-def _recorded(sidecar: Path, facts: SourceFacts) -> SourceFacts | None:
-    """What a sidecar says of this source, if it was analysed with the same model and settings."""
-    record = read_provenance(sidecar)
+def _complete(job: Job, ledger: Ledger, inputs: list[Path]) -> bool:
+    """Make from the saved CSV what is missing or out of date. False if nothing was."""
+    csv_hash, record = file_hash(job.csv), read_record(record_path(job.csv))
+    due = ledger.due(job.also, csv_hash)
+    if due.paths or (record and was_edited(job.csv, record, csv_hash)):
+        saved = load_csv(job.csv)  # Also so that a spoilt one doesn't pass for finished.
+    if not due.paths:
+        return False
+    stored = Stored.of_video(saved, job.video)
+    replaceable = job.overwrite or ledger.untouched(due)
+    with Exports(due, overwrite=replaceable, inputs=[*inputs, job.csv]) as exports:
+        ledger.note_begun(due)
+        deque(write_stored(stored, exports, job.models), 0)
+        exports.finish()
+        ledger.note_finished(due, saved.hash)
+    return True
+
+
+def _recorded(path: Path, wanted: list[SourceFacts]) -> SourceFacts | None:
+    """What a record says of this source, if it was analysed with the same model and settings."""
+    record = read_record(path)
     for source in record.sources if record else ():
-        if msgspec.structs.replace(source, name=facts.name, damage=None, corrected=False) == facts:
+        as_made = msgspec.structs.replace(source, name=wanted[0].name, damage=None, corrected=False)
+        if as_made in wanted:
             return source
     return None

@@ -2,15 +2,14 @@
 
 import msgspec
 
+from eartrack.analysis.models import Models
 from eartrack.core.settings import Settings
-from eartrack.detection.detector import load_detector
 from eartrack.formats.record import SettingsUsed, SourceFacts
-from eartrack.segmentation.loading import load_segmenter
 
 
-def settings_used(source: SourceFacts, settings: Settings) -> SettingsUsed:
+def settings_used(source: SourceFacts, settings: Settings, models: Models) -> SettingsUsed:
     return SettingsUsed(
-        threshold=load_detector(settings).threshold(settings),
+        threshold=models.detector.threshold(settings),
         min_ear=settings.min_ear_for(source.width, source.height),
         smoothing=settings.smoothing,
         mirrored=settings.mirrored,
@@ -19,10 +18,10 @@ def settings_used(source: SourceFacts, settings: Settings) -> SettingsUsed:
     )
 
 
-def analysed_with(source: SourceFacts, settings: Settings) -> SourceFacts:
+def analysed_with(source: SourceFacts, settings: Settings, models: Models) -> SourceFacts:
     return msgspec.structs.replace(
         source,
-        model_hash=load_detector(settings).model_hash,
-        mask_model_hash=load_segmenter(settings).model_hash if settings.masks else None,
-        settings=settings_used(source, settings),
+        model_hash=models.detector.model_hash,
+        mask_model_hash=models.segmenter.model_hash if settings.masks else None,
+        settings=settings_used(source, settings, models),
     )

@@ -6,14 +6,13 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from eartrack.analysis.models import Models
 from eartrack.core.errors import EartrackError, SourceError
-from eartrack.core.results import FrameResult
 from eartrack.core.settings import Settings
-from eartrack.formats.record import facts_of
 from eartrack.runs.facts import analysed_with
-from eartrack.runs.pipeline import Analysed, Pipeline, load_models
+from eartrack.runs.pipeline import Analysed
 from eartrack.runs.recorder import Recorder
-from eartrack.sources.base import Frame
+from eartrack.runs.run import Run
 from eartrack.sources.live import RETRY_S, LiveSource
 from eartrack.sources.opening import Address, open_source
 
@@ -24,10 +23,10 @@ class LiveSession:
     """Runs in its own thread, and calls `on_change` from there when there is news."""
 
     def __init__(
-        self, address: Address, settings: Settings, on_change: Callable[[], object]
+        self, address: Address, models: Models, settings: Settings, on_change: Callable[[], object]
     ) -> None:
-        self.pipeline: Pipeline | None = None
-        self.recorder: Recorder | None = None
+        self.run: Run | None = None
+        self._models = models
         self._address = address
         self._settings = settings
         self._on_change = on_change
@@ -38,12 +37,17 @@ class LiveSession:
         self._thread = threading.Thread(target=self._run, name="eartrack session", daemon=True)
         self._thread.start()
 
+    @property
+    def recorder(self) -> Recorder | None:
+        return self.run.recorder if self.run else None
+
     def current(self) -> Analysed | str:
         """The newest frame with its result; or, if that is no longer live, the reason."""
         newest = self._newest
-        if not (newest and newest.frame) or newest.frame.captured_at < self._lost_at:
+        if not (self.run and newest and newest.frame) or newest.frame.captured_at < self._lost_at:
             return self._problem
-        if time.monotonic() - newest.frame.captured_at > STALE_S:
+        # By what the camera gives: a slow analysis is no reason to take the picture away.
+        if time.monotonic() - self.run.captured_at > STALE_S:
             return "No picture is arriving. Waiting for it to come back…"
         return newest
 
@@ -51,22 +55,22 @@ class LiveSession:
         self._settings = settings
 
     def record(self, video: Path) -> None:
-        assert self.pipeline
-        self.recorder = Recorder(
-            video, analysed_with(facts_of(self.pipeline.source), self._settings)
-        )
+        assert self.run
+        facts = analysed_with(self.run.facts, self._settings, self._models)
+        self.run.recorder = Recorder(video, facts)
 
     def stop_recording(self) -> Recorder | None:
         """The recorder, which may need a moment more to finish its files."""
-        recorder, self.recorder = self.recorder, None
-        if recorder:
+        if self.run and (recorder := self.recorder):
+            self.run.recorder = None
             recorder.stop()
-        return recorder
+            return recorder
+        return None
 
     def stop(self) -> None:
         self._stopping.set()
-        if self.pipeline:
-            self.pipeline.finish()
+        if self.run:
+            self.run.stop()
 
     def wait(self, timeout_s: float) -> None:
         self._thread.join(timeout_s)
@@ -75,6 +79,8 @@ class LiveSession:
         while not self._stopping.is_set():
             try:
                 self._watch()
+                self._report("The stream has ended.")
+                return
             except SourceError as error:
                 self._lose(error)
                 self._stopping.wait(RETRY_S)
@@ -83,25 +89,23 @@ class LiveSession:
                 return
 
     def _watch(self) -> None:
-        load_models(self._settings)
-        source = open_source(self._address)
+        # First, so that frames don't pile up while the SegNet loads.
+        self._models.check_for_video(self._settings)
+        source = open_source(self._address, threads=self._models.threads)
         if not isinstance(source, LiveSource):
             source.close()
             raise EartrackError(f"{source.name} is a finished recording; download it, then open it")
         source.patience_s, source.on_lost = math.inf, self._lose
-        with Pipeline(source, self._settings, self._note) as self.pipeline:
+        run = Run(source, self._models, self._settings)
+        run.recorder = self.recorder
+        with run as self.run:
             if self._stopping.is_set():
                 return
-            for analysed in self.pipeline:
-                self.pipeline.settings = self._settings
-                self._note(analysed.result)
+            for analysed in run:
+                run.pipeline.settings = self._settings
                 if analysed.frame:
                     self._newest = analysed
                     self._on_change()
-
-    def _note(self, item: Frame | FrameResult) -> None:
-        if recorder := self.recorder:
-            recorder.add(item)
 
     def _lose(self, error: SourceError) -> None:
         self._report(f"{error}\nTrying again…")

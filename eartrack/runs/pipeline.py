@@ -1,16 +1,17 @@
 """A capture thread and a worker, from a source to its results."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
+from itertools import takewhile
 from typing import NamedTuple, Self
 
-from eartrack.analysis.analyser import Analysis
-from eartrack.core.errors import DeviceError, SettingsError, SourceError
+from eartrack.analysis.analyser import Analyser
+from eartrack.analysis.models import Models
+from eartrack.core.errors import DeviceError, SourceError
 from eartrack.core.results import FrameResult
 from eartrack.core.settings import Settings
-from eartrack.detection.detector import Detector, load_detector
 from eartrack.runs.handoff import Handoff
-from eartrack.segmentation.loading import load_segmenter
 from eartrack.sources.base import Frame, Source
 
 QUEUED_FRAMES = 16
@@ -22,15 +23,7 @@ _STOP_WAIT_S = 2.0
 class Analysed(NamedTuple):
     result: FrameResult
     frame: Frame | None = None
-    """The picture, for a live frame that was analysed. A file's can be read again."""
-
-
-def load_models(settings: Settings) -> Detector:
-    """Best done before a live source is opened, or its frames would pile up meanwhile."""
-    detector = load_detector(settings)
-    if settings.masks and not load_segmenter(settings).config.crop:
-        raise SettingsError("a whole-picture SegNet is for still pictures only")
-    return detector
+    """What was analysed, if it is live or was asked for."""
 
 
 class Pipeline:
@@ -39,30 +32,28 @@ class Pipeline:
     def __init__(
         self,
         source: Source,
+        models: Models,
         settings: Settings,
-        on_capture: Callable[[Frame], object] | None = None,
+        on_capture: Callable[[Frame], object],
+        *,
+        keep_frames: bool,
     ) -> None:
         """`on_capture` sees every frame, analysed or not, in the capture thread."""
-        self.source = source
         self.settings = settings
-        """May be replaced while it runs; only the model and the device stay."""
-        try:
-            self.detector = load_models(settings)
-        except BaseException:
-            source.close()
-            raise
-        self._on_capture = on_capture
+        """May be replaced while it runs."""
+        self._source, self._models, self._on_capture = source, models, on_capture
+        self._keep_frames = keep_frames or source.live
         self._frames = Handoff[Frame | FrameResult](QUEUED_FRAMES, _skip if source.live else None)
-        self._results = Handoff[Analysed](1 if source.live else _QUEUED_RESULTS)
-        self._threads = [
-            # Daemons, so that a driver that never returns can't keep the program from ending.
-            threading.Thread(target=self._capture, name="eartrack capture", daemon=True),
-            threading.Thread(target=self._work, name="eartrack worker", daemon=True),
-        ]
+        self._results = Handoff[Analysed](1 if self._keep_frames else _QUEUED_RESULTS)
+        self._is_left = False
+        # Daemons, so that a driver that never returns can't keep the program from ending.
+        self._capturer = threading.Thread(target=self._capture, name="eartrack capture")
+        self._worker = threading.Thread(target=self._work, name="eartrack worker")
+        self._capturer.daemon = self._worker.daemon = True
 
     def __enter__(self) -> Self:
-        for thread in self._threads:
-            thread.start()
+        self._capturer.start()
+        self._worker.start()
         return self
 
     def __iter__(self) -> Iterator[Analysed]:
@@ -71,44 +62,51 @@ class Pipeline:
     def finish(self) -> None:
         """From any thread: capture no more, but still deliver every frame captured so far."""
         self._frames.end()
-        self.source.interrupt()
+        self._source.interrupt()
 
     def __exit__(self, *_: object) -> None:
+        self._is_left = True
         self.finish()
         self._results.end()
-        for thread in self._threads:
-            thread.join(_STOP_WAIT_S)
+        # A thread that is inside a network or a decoder when Python exits aborts the process.
+        self._worker.join()
+        self._capturer.join(None if self._source.path else _STOP_WAIT_S)
 
     def _capture(self) -> None:
-        with self.source:
+        with self._source:
             self._frames.feed(self._captured())
 
     def _captured(self) -> Iterator[Frame]:
-        for frame in self.source.frames():
-            if self._on_capture:
-                self._on_capture(frame)
+        for frame in self._source.frames():
+            self._on_capture(frame)
             yield frame
 
     def _work(self) -> None:
-        self._results.feed(self._analysed())
+        waiting: deque[Frame] = deque()
+        self._results.feed(
+            Analysed(result, waiting.popleft() if waiting and not result.skipped else None)
+            for result in self._analysed(waiting)
+        )
 
-    def _analysed(self) -> Iterator[Analysed]:
-        source = self.source
-        analysis = Analysis(self.detector, source.width, source.height, live=source.live)
+    def _analysed(self, waiting: deque[Frame]) -> Iterator[FrameResult]:
+        source = self._source
+        analyser = Analyser(self._models, source.width, source.height, live=source.live)
         try:
             try:
-                for item in self._frames:
-                    if isinstance(item, Frame):
-                        for result in analysis.update(item, self.settings):
-                            yield Analysed(result, item if source.live else None)
-                    else:
-                        yield Analysed(item)
+                for item in takewhile(lambda _: not self._is_left, self._frames):
+                    if isinstance(item, FrameResult):
+                        yield item
+                        continue
+                    if self._keep_frames:
+                        waiting.append(item)
+                    yield from analyser.update(item, self.settings)
             except SourceError:
-                yield from map(Analysed, analysis.finish(self.settings))
+                yield from analyser.finish(self.settings)
                 raise
-            yield from map(Analysed, analysis.finish(self.settings))
+            if not self._is_left:
+                yield from analyser.finish(self.settings)
         except DeviceError:
-            yield from map(Analysed, analysis.salvage())
+            yield from analyser.salvage()
             raise
 
 

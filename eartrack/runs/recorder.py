@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
@@ -10,10 +10,11 @@ from typing import Self
 import msgspec
 
 from eartrack.core.errors import EartrackError, OutputError
+from eartrack.core.outputs import CSV, Outputs
 from eartrack.core.results import FrameResult
-from eartrack.export.exports import Outputs
+from eartrack.export.exports import Exports
 from eartrack.export.video_writer import VideoWriter
-from eartrack.formats.csv_writer import CsvSink
+from eartrack.formats.claims import claim_file
 from eartrack.formats.record import SourceFacts, fingerprint, printable
 from eartrack.runs.handoff import Handoff
 from eartrack.sources.base import WHOLE, Frame
@@ -22,18 +23,23 @@ _QUEUED = 120
 
 
 class Recorder:
-    """Writes in a thread of its own. Frames and results may come from any threads."""
+    """Writes in a thread of its own. Frames and results may come from any threads.
+
+    Tracks keep the numbers that they have on screen, so that notes taken meanwhile still hold.
+    """
 
     def __init__(self, video: Path, source: SourceFacts, *, overwrite: bool = False) -> None:
         self.video, self.csv = video, video.with_suffix(".csv")
-        Outputs(csv=self.csv, video=video).check(overwrite=overwrite, inputs=[])
+        with ExitStack() as held:
+            held.enter_context(claim_file(video, overwrite=overwrite))
+            self._rows = held.enter_context(Exports(Outputs({CSV: self.csv}), overwrite=overwrite))
+            self._held = held.pop_all()
         self.error: EartrackError | None = None
         self.seconds = 0.0
         self._source = msgspec.structs.replace(source, name=printable(video), span=WHOLE)
         self._items = Handoff[Frame | FrameResult](_QUEUED)
         self._awaited: deque[tuple[int, FrameResult]] = deque()
         """Each recorded frame's number in the source, and its row if no result ever comes."""
-        self._numbers: dict[int | None, int] = {}
         self._thread = threading.Thread(target=self._run, name="eartrack recorder")
         self._thread.start()
 
@@ -60,27 +66,21 @@ class Recorder:
 
     def _run(self) -> None:
         source = self._source
+        size, rate = (source.width, source.height), source.rate or 30
         try:
-            with (
-                closing(CsvSink(self.csv)) as csv,
-                closing(
-                    VideoWriter(
-                        self.video, source.width, source.height, source.rate or 30, live=True
-                    )
-                ) as video,
-            ):
-                csv.begin(source)
-                if not self._record(video, csv):
+            with self._held, closing(VideoWriter(self.video, *size, rate, live=True)) as video:
+                self._rows.begin(source)
+                if not self._record(video):
                     raise OutputError(f"{self.video}: no frame arrived, so nothing was recorded")
                 video.finish()
-                csv.sources = [msgspec.structs.replace(source, fingerprint=fingerprint(self.video))]
-                csv.finish()
+                self._rows.amend(fingerprint=fingerprint(self.video))
+                self._rows.finish()
         except EartrackError as error:
             self.error = error
         finally:
             self._items.end()
 
-    def _record(self, video: VideoWriter, csv: CsvSink) -> int:
+    def _record(self, video: VideoWriter) -> int:
         count, start_s = 0, 0.0
         for item in self._items:
             if isinstance(item, Frame):
@@ -90,14 +90,8 @@ class Recorder:
                 self._awaited.append((item.index, row))
                 count += 1
             elif self._awaited and self._awaited[0][0] == item.index:
-                # Like any source's, a recording's tracks count from 1.
-                ears = tuple(
-                    replace(
-                        ear, track_id=self._numbers.setdefault(ear.track_id, len(self._numbers) + 1)
-                    )
-                    for ear in item.ears
-                )
-                csv.write(replace(self._awaited.popleft()[1], ears=ears, skipped=item.skipped))
+                _, row = self._awaited.popleft()
+                self._rows.write(replace(row, ears=item.ears, skipped=item.skipped))
         for _, row in self._awaited:
-            csv.write(row)
+            self._rows.write(row)
         return count

@@ -42,6 +42,13 @@ class Span(NamedTuple):
     def is_over(self, time_s: float) -> bool:
         return self.end_s is not None and time_s >= self.end_s
 
+    def holds(self, time_s: float) -> bool:
+        return time_s >= self.start_s and not self.is_over(time_s)
+
+    def within(self, other: "Span") -> "Span":
+        ends = [end_s for end_s in (self.end_s, other.end_s) if end_s is not None]
+        return Span(max(self.start_s, other.start_s), min(ends, default=None))
+
 
 WHOLE = Span()
 
@@ -56,11 +63,18 @@ class Source(ABC):
     rate: float
     """Nominal frames per second."""
     path: Path | None = None
-    """The file, if it is one."""
+    """Where it can be read again; None for a camera, a URL or a pipe."""
     span: Span = WHOLE
     duration_s: float | None = None
     live: bool = False
     """Frames arrive in their own time, and don't wait to be read."""
+    opening: int | None = None
+    """For a stream that could be a file which is served slowly: a hash of how it begins."""
+
+    @property
+    def files(self) -> list[Path]:
+        """Those that it reads, which no output may replace."""
+        return [self.path] if self.path else []
 
     @abstractmethod
     def frames(self) -> Iterator[Frame]: ...

@@ -1,6 +1,15 @@
 """True times for decoded frames."""
 
+import time
+from collections.abc import Iterator
+
 import av
+
+from eartrack.sources.base import Frame
+
+_CATCHING_UP = 1.1
+"""Paced frames come this much faster than they play, to make up for each wait for a segment."""
+_LONGEST_PAUSE_S = 1.0
 
 
 class Clock:
@@ -29,3 +38,13 @@ class Clock:
         else:
             self._last = max(stamp - self._origin, self._last + 1e-4)
         return round(self._last, 6)
+
+
+def paced(frames: Iterator[Frame]) -> Iterator[Frame]:
+    """Spread out frames that arrive a segment at a time, or all but the last would be skipped."""
+    due, last_s = time.monotonic(), 0.0
+    for frame in frames:
+        pause_s = min(frame.time_s - last_s, _LONGEST_PAUSE_S) / _CATCHING_UP
+        due, last_s = max(due + pause_s, time.monotonic()), frame.time_s
+        time.sleep(max(due - time.monotonic(), 0))
+        yield frame

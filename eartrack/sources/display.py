@@ -1,15 +1,18 @@
 """From a decoded frame to the picture that a player shows."""
 
 import threading
-from functools import cache, partial
+from functools import partial
 
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import ColorRange, Colorspace, ColorTrc, VideoReformatter
+from av.video.reformatter import VideoReformatter
 
-from eartrack.core.results import Floats, Image
-from eartrack.imaging.planes import Colouring, Planes, Turn
+from eartrack.core.errors import SourceError
+from eartrack.core.results import Image
+from eartrack.imaging.depth import as_bgr_bytes, white_level
+from eartrack.imaging.planes import Plane, Planes, Turn
+from eartrack.sources.colour import colorspace_of, colouring_of, tone_map_of
 
 _PLANAR_BITS = {
     name.format(chroma): bits
@@ -18,18 +21,15 @@ _PLANAR_BITS = {
 }
 _LEAST_PLANAR_PIXELS = 300_000
 """A smaller picture is converted whole in less time than its planes are sampled one by one."""
-_LUMA_WEIGHTS: dict[int, tuple[float, float]] = {
-    Colorspace.ITU709: (0.0722, 0.2126),
-    Colorspace.BT2020: (0.0593, 0.2627),
-}
-"""The shares of blue and red, where they are not BT.601's."""
+_SIXTEEN_BITS = ("gray16", "ya16", "rgb48", "bgr48", "rgba64", "bgra64", "gbrp16", "gbrap16")
+"""The formats that scientific cameras fill only in part."""
 
 
 class Display:
     """Applies pixel aspect ratio, deinterlacing, tone mapping and the display matrix."""
 
-    def __init__(self, first: av.VideoFrame, pixel_aspect: float) -> None:
-        self._pixel_aspect = pixel_aspect
+    def __init__(self, name: str, first: av.VideoFrame, pixel_aspect: float) -> None:
+        self._name, self._pixel_aspect = name, pixel_aspect
         self._reformatter = VideoReformatter()
         self._converting = threading.Lock()
         # Read once: a frame whose side data was touched is freed only by the cycle collector.
@@ -40,6 +40,11 @@ class Display:
         self._turn = Turn(transposed, bool(across < 0), bool(down < 0))
         self._stored_size = size = (self._square_width(first), first.height)
         self.width, self.height = size[::-1] if transposed else size
+        is_deep = first.format.name.startswith(_SIXTEEN_BITS)
+        self._white = white_level(self._converted(first)) if is_deep else 0
+
+    def pixels(self, frame: av.VideoFrame) -> Image | Planes:
+        return self.planes(frame) or self.show(frame)
 
     def planes(self, frame: av.VideoFrame) -> Planes | None:
         """The frame left unconverted, if it is large and needs no deinterlacing or letterbox."""
@@ -57,23 +62,33 @@ class Display:
             np.asarray(plane).view(sample).reshape(plane.height, -1)[:, : plane.width]
             for plane in frame.planes
         ]
-        is_full_range = frame.color_range == ColorRange.JPEG or "j" in frame.format.name
-        colouring = _colouring(bits, frame.colorspace, is_full_range, _is_hdr10(frame))
         size = self.height, self.width
-        return Planes(yuv, size, self._turn, colouring, partial(self.show, frame))
+        return Planes(yuv, size, self._turn, colouring_of(frame, bits), partial(self.show, frame))
 
     def show(self, frame: av.VideoFrame) -> Image:
-        with self._converting:
-            converted = self._reformatter.reformat(
-                frame, self._square_width(frame), frame.height, "bgr24", threads=1
-            )
-        image = np.require(converted.to_ndarray(), np.uint8, ("C", "W"))
+        image = as_bgr_bytes(self._converted(frame), self._white)
         if frame.interlaced_frame and frame.height > 2:
             # One field alone has no combing, and needs no other frame, so seeking gives the same.
             image[1:-1:2] = cv2.addWeighted(image[:-2:2], 0.5, image[2::2], 0.5, 0)
-        if _is_hdr10(frame):
-            cv2.LUT(image, _tone_curve(), image)
+        if tone_map := tone_map_of(frame):
+            image = tone_map.applied(image)
         return fit(self._turn.upright(image), self.width, self.height)
+
+    def _converted(self, frame: av.VideoFrame) -> Plane:
+        """To BGR with square pixels."""
+        name = frame.format.name
+        deep = "gray16le" if name.startswith(("gray", "ya")) else "bgr48le"
+        wanted = deep if name.startswith(_SIXTEEN_BITS) else "bgr24"
+        try:
+            with self._converting:
+                if not frame.format.is_rgb:
+                    frame.colorspace = colorspace_of(frame)
+                converted = self._reformatter.reformat(
+                    frame, self._square_width(frame), frame.height, wanted, threads=1
+                )
+        except av.FFmpegError as error:
+            raise SourceError(f"{self._name}: its {name} pictures can't be converted") from error
+        return np.require(converted.to_ndarray(), requirements=("C", "W"))
 
     def _square_width(self, frame: av.VideoFrame) -> int:
         return max(round(frame.width * self._pixel_aspect), 1)
@@ -91,34 +106,3 @@ def fit(image: Image, width: int, height: int) -> Image:
         image, (columns, rows), interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
     )
     return fitted
-
-
-def _is_hdr10(frame: av.VideoFrame) -> bool:
-    return frame.color_trc == ColorTrc.SMPTE2084
-
-
-@cache
-def _colouring(bits: int, colorspace: int, is_full_range: bool, is_hdr10: bool) -> Colouring:
-    to_bgr, tones = _colour_matrix(colorspace, is_full_range), _tone_curve() if is_hdr10 else None
-    level = 128 if tones is None else np.abs(tones - 128.0).argmin()
-    grey = np.linalg.solve(to_bgr[:, :3], level - to_bgr[:, 3])
-    return Colouring(bits, to_bgr, tones, tuple(round(value) << bits - 8 for value in grey))
-
-
-def _colour_matrix(colorspace: int, is_full_range: bool) -> Floats:
-    blue, red = _LUMA_WEIGHTS.get(colorspace, (0.114, 0.299))
-    luma = np.array((blue, 1 - blue - red, red))
-    u, v = ((1, 0, 0) - luma) / (2 - 2 * blue), ((0, 0, 1) - luma) / (2 - 2 * red)
-    black, spans = (0, (255, 255, 255)) if is_full_range else (16, (219, 224, 224))
-    gains = np.linalg.inv([luma, u, v]) * 255 / spans
-    return np.column_stack([gains, -gains @ (black, 128, 128)])
-
-
-@cache
-def _tone_curve() -> Image:
-    """From the PQ curve of HDR10 (SMPTE ST 2084) to ordinary gamma. HLG is viewable as it is."""
-    signal = np.linspace(0, 1, 256) ** (1 / 78.84375)
-    nits = 10_000 * ((signal - 0.8359375).clip(0) / (18.8515625 - 18.6875 * signal)) ** 6.277395
-    light = nits / 203
-    curve: Image = (255 * (light / (1 + light**3) ** (1 / 3)) ** (1 / 2.2)).round().astype(np.uint8)
-    return curve

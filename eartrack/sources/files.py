@@ -2,32 +2,34 @@
 
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from eartrack.core.errors import SourceError
+from eartrack.core.urls import is_address, public_name
 
 PICTURE_SUFFIXES = (
-    ".avif",
-    ".bmp",
-    ".jpeg",
-    ".jpg",
-    ".pgm",
-    ".png",
-    ".ppm",
-    ".tif",
-    ".tiff",
-    ".webp",
+    *(".avif", ".bmp", ".dib", ".heic", ".heif", ".hif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg"),
+    *(".mpo", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tga", ".tif", ".tiff", ".webp"),
 )
 VIDEO_SUFFIXES = (
-    *(".3gp", ".asf", ".avi", ".dv", ".flv", ".gif", ".h264", ".h265", ".hevc", ".m2ts", ".m4v"),
-    *(".mjpeg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob"),
-    *(".webm", ".wmv", ".y4m"),
+    *(".264", ".265", ".3g2", ".3gp", ".asf", ".avc", ".avi", ".dav", ".divx", ".dv", ".f4v"),
+    *(".flv", ".gif", ".h264", ".h265", ".hevc", ".ivf", ".m1v", ".m2t", ".m2ts", ".m2v", ".m4v"),
+    *(".mjpeg", ".mjpg", ".mkv", ".mod", ".mov", ".mp4", ".mpe", ".mpeg", ".mpg", ".mts", ".mxf"),
+    *(".nut", ".ogv", ".qt", ".rm", ".rmvb", ".tod", ".ts", ".vob", ".webm", ".wmv", ".y4m"),
 )
+NUMBER_PLACE = re.compile(r"%(\d*)d")
+"""Where the number goes in a name such as `shot-%04d.png`."""
 
 
 def require_content(path: Path) -> None:
-    if not path.exists():
+    if is_address(path):
+        raise SourceError(
+            f"{public_name(path)}: no such file; 'track' and the window take a stream's "
+            "whole URL, such as rtsp://…"
+        )
+    if not os.path.exists(path):  # noqa: PTH110 (`Path.exists` can raise.)
         raise SourceError(f"{path}: no such file or folder")
     if path.is_dir():
         raise SourceError(f"{path}: is a folder, not a file")
@@ -35,51 +37,90 @@ def require_content(path: Path) -> None:
         raise SourceError(f"{path}: the file is empty")
 
 
+def is_sequence(path: Path) -> bool:
+    """Whether this names numbered pictures, like `shot-%04d.png`."""
+    return bool(NUMBER_PLACE.search(path.name)) and not (os.path.lexists(path) or is_address(path))
+
+
 def files_below(folder: Path, suffixes: Collection[str]) -> list[Path]:
-    return _of_kinds(_all_files(folder), suffixes)
+    """In order, and also through linked folders."""
+    found = list(_walk(folder))
+    if unreadable := [fault for fault in found if isinstance(fault, SourceError)]:
+        raise unreadable[0]
+    return [file for file in found if isinstance(file, Path) and _is_of(file, suffixes)]
 
 
-def _all_files(folder: Path) -> list[Path]:
-    return [file for file in sorted(folder.rglob("*")) if file.is_file()]
-
-
-def _of_kinds(files: list[Path], suffixes: Collection[str]) -> list[Path]:
-    """Hidden ones, like the "._name" stubs from macOS, are of no kind."""
-    return [file for file in files if file.suffix.lower() in suffixes and file.name[0] != "."]
+@dataclass
+class Gathered:
+    files: dict[Path, Path] = field(default_factory=dict)
+    """Each file, and a relative name for it that no other has."""
+    strays: int = 0
+    """How many of the folders' files are of other kinds."""
+    faults: list[SourceError] = field(default_factory=list)
+    """For folders that can't be read or hold nothing. A missing file fails when it is opened."""
 
 
 def gather(
     named: Sequence[Path], suffixes: Collection[str], outputs: Collection[Path] = ()
-) -> tuple[dict[Path, Path], int]:
-    """The named files and those in the named folders, and how many strays the folders hold.
-
-    Each file maps to a relative name that no other has. Folders in `outputs` are not searched.
-    """
+) -> Gathered:
+    """The named files, and those in the named folders. Folders in `outputs` are not searched."""
+    gathered = Gathered()
     found: dict[Path, Path] = {}
-    strays = 0
     for path in named:
-        if not (path.exists() or is_sequence(path)):
-            raise SourceError(f"{path}: no such file or folder")
-        files = [path]
-        if path.is_dir():
-            everything = _all_files(path)
-            files = _of_kinds(everything, suffixes)
-            strays += len(everything) - len(files)
-            for output in (o.resolve() for o in outputs if path.resolve() in o.resolve().parents):
-                files = [file for file in files if not file.resolve().is_relative_to(output)]
-        if not files:
-            kind = "pictures" if suffixes is PICTURE_SUFFIXES else "videos"
-            raise SourceError(f"{path}: no {kind} in this folder")
+        files = _search(path, suffixes, outputs, gathered) if _is_folder(path) else [path]
         found |= {_absolute(file): file for file in files}
-    top = os.path.commonpath([_absolute(path if path.is_dir() else path.parent) for path in named])
-    return {file: place.relative_to(top) for place, file in found.items()}, strays
+    top = os.path.commonpath([_absolute(p if _is_folder(p) else p.parent) for p in named])
+    gathered.files = {file: place.relative_to(top) for place, file in found.items()}
+    return gathered
+
+
+def _search(
+    folder: Path, suffixes: Collection[str], outputs: Collection[Path], gathered: Gathered
+) -> list[Path]:
+    inner_outputs = [o.resolve() for o in outputs if o.resolve() != folder.resolve()]
+    inner_outputs = [o for o in inner_outputs if o not in folder.resolve().parents]
+    files: dict[Path, Path] = {}
+    for file in _walk(folder):
+        if isinstance(file, SourceError):
+            gathered.faults.append(file)
+        elif not _is_of(file, suffixes):
+            gathered.strays += 1
+        elif not any(file.parent.resolve().is_relative_to(output) for output in inner_outputs):
+            # A folder that is also reached through a link is taken once, by its own name.
+            place = file.parent.resolve() / file.name
+            if place not in files or place == folder.resolve() / file.relative_to(folder):
+                files[place] = file
+    if not files:
+        kind = "pictures" if suffixes is PICTURE_SUFFIXES else "videos"
+        gathered.faults.append(SourceError(f"{folder}: no {kind} in this folder"))
+    return sorted(files.values())
+
+
+def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path | SourceError]:
+    above = (*above, folder.resolve())
+    try:
+        entries = sorted(folder.iterdir())
+    except OSError as error:
+        yield SourceError(f"{folder}: {error.strerror}")
+        return
+    for entry in entries:
+        if not _is_folder(entry):
+            # A broken link may be a whole disk that is not mounted.
+            is_lost = entry.is_symlink() and not entry.suffix and not os.path.exists(entry)  # noqa: PTH110
+            yield SourceError(f"{entry}: the link leads nowhere") if is_lost else entry
+        elif not any(seen.is_relative_to(entry.resolve()) for seen in above):
+            yield from _walk(entry, above)
+
+
+def _is_folder(path: Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112 (`Path.is_dir` can raise.)
+
+
+def _is_of(file: Path, suffixes: Collection[str]) -> bool:
+    """Hidden files, like the "._name" stubs from macOS, are of no kind."""
+    return file.suffix.lower() in suffixes and file.name[0] != "."
 
 
 def _absolute(path: Path) -> Path:
     """Without "..", but keeping the names of links."""
     return Path(os.path.normpath(path.absolute()))
-
-
-def is_sequence(path: Path) -> bool:
-    """Whether this names numbered pictures, like `shot-%04d.png`."""
-    return re.search(r"%\d*d", path.name) is not None and not path.exists()

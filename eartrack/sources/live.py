@@ -54,7 +54,8 @@ class LiveSource(Source):
                     return
 
     def _reconnect(self) -> bool:
-        deadline = time.monotonic() + self.patience_s
+        """False if there is no more to come."""
+        deadline, opening = time.monotonic() + self.patience_s, self._source.opening
         while not self._interrupted.wait(RETRY_S):
             try:
                 self._source = self._connect()
@@ -62,7 +63,9 @@ class LiveSource(Source):
                 if time.monotonic() > deadline:
                     raise SourceError(f"{error} (gave up after {self.patience_s:g} s)") from None
             else:
-                return True
+                # A broadcast that is over, or a file, would only be played again from its start.
+                is_repeat = opening is not None and self._source.opening == opening
+                return not is_repeat and (self._source.live or self._source.opening is not None)
         return False
 
     def interrupt(self) -> None:

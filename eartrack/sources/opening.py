@@ -5,10 +5,12 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from eartrack.core.urls import is_url
 from eartrack.sources.base import WHOLE, Source, Span
 from eartrack.sources.camera import Camera, CameraMode
+from eartrack.sources.files import is_sequence
 from eartrack.sources.live import LiveSource
-from eartrack.sources.urls import is_url
+from eartrack.sources.series import PictureSeries, is_series, numbered_files
 from eartrack.sources.video import Video
 
 Address = Path | CameraMode | str
@@ -23,9 +25,25 @@ def parse_address(source: str | int | os.PathLike[str]) -> Address:
     return source if isinstance(source, str) and is_url(source) else Path(source)
 
 
-def open_source(address: Address, span: Span = WHOLE) -> Source:
+def files_of(address: Address) -> list[Path]:
+    """Those that opening it would read."""
+    if not isinstance(address, Path):
+        return []
+    if is_sequence(address):
+        return [page.path for page in numbered_files(address).values()]
+    return [address]
+
+
+def open_file(path: Path, span: Span = WHOLE, threads: int | None = None) -> Video | PictureSeries:
+    return PictureSeries(path, span) if is_series(path) else Video(path, span, threads)
+
+
+def open_source(address: Address, span: Span = WHOLE, threads: int | None = None) -> Source:
+    if isinstance(address, Path):
+        return open_file(address, span, threads)
+
     def connect() -> Source:
-        return Camera(address) if isinstance(address, CameraMode) else Video(address, span)
+        return Camera(address) if isinstance(address, CameraMode) else Video(address, span, threads)
 
     source = connect()
     return LiveSource(source, connect, span) if source.live else source

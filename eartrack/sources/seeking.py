@@ -13,7 +13,9 @@ import av
 
 from eartrack.core.errors import DamagedVideoError
 from eartrack.core.results import Image
-from eartrack.sources.video import Packet, Video, open_container
+from eartrack.sources.containers import open_container
+from eartrack.sources.series import PictureSeries, is_series
+from eartrack.sources.video import Packet, Video
 
 _CACHED_PIXELS = 70_000_000
 _MOST_CURSORS = 5
@@ -28,7 +30,14 @@ class FrameIndex(NamedTuple):
     """Empty if the file's own times can't be trusted; `times` is then only an estimate."""
 
 
+def open_seeker(path: Path, index: FrameIndex) -> "Seeker | PictureSeries":
+    return PictureSeries(path) if is_series(path) else Seeker(path, index.key_times)
+
+
 def index_frames(path: Path) -> FrameIndex:
+    if is_series(path):
+        with PictureSeries(path) as series:
+            return FrameIndex(series.times, series.times)
     with Video(path) as video:
         origin, rate = video.first.pts, video.rate
         # AVI stores no presentation times, so those given for reordered frames are guesses.

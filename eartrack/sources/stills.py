@@ -1,47 +1,162 @@
-"""Still pictures, from files or arrays."""
+"""Still pictures, from files through Pillow, or from a caller's arrays."""
 
-import math
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+import PIL.Image
+import pillow_heif
 from numpy.typing import NDArray
+from PIL import ExifTags, ImageOps
+from PIL.ImageFile import ImageFile
 
 from eartrack.core.errors import SourceError
 from eartrack.core.results import Image
 from eartrack.core.settings import OVER_THE_LIMIT
+from eartrack.imaging.depth import as_bgr_bytes
 from eartrack.sources.base import check_size
 from eartrack.sources.files import require_content
 
+_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "AVIF", "HEIF", "BMP", "DIB", "GIF", "PPM", "JPEG2000")
+"""Named, since Pillow would also hand a PostScript file to Ghostscript."""
+_SINGLE_PICTURE = ("MPO", "HEIF")
+"""Their further pictures are previews, depth maps or a second lens's view."""
+_IS_THUMBNAIL = 1
+_BACKDROP = (128, 128, 128, 255)
+_OTHER_BYTE = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
+
+
+class Page(NamedTuple):
+    """One picture in a file. A TIFF stack or an animation has several."""
+
+    path: Path
+    number: int | None = None
+    """None in a file that has only one."""
+
+
+class Header(NamedTuple):
+    size: tuple[int, int]
+    """Width and height as a viewer shows the picture."""
+    orientation: int
+    """EXIF's, from 1 to 8. From 5 on, width and height are stored the other way round."""
+
 
 def read_image(path: Path) -> Image:
-    """A picture file as a viewer shows it, with its EXIF orientation applied."""
+    """A picture file as a viewer first shows it."""
+    return as_bgr_bytes(read_pixels(Page(path)))
+
+
+def read_pixels(page: Page, stack: ImageFile | None = None) -> NDArray[Any]:
+    """Upright, in grey or BGR, at their own depth. An open `stack` saves finding each page anew."""
+    with naming_damage(page.path), _turned_to(page, stack) as picture:
+        check_size(page.path, *picture.size)
+        if not _is_deep_colour(picture):
+            return _pixels_of(picture)
+        # Pillow keeps one byte of each sample: the high one, unless told the order is the reverse.
+        tiles = picture.tile
+        high = _pixels_of(picture, blend=False)
+        with _turned_to(page) as again:
+            again.tile = [tile._replace(args=_for_other_byte(tile.args)) for tile in tiles]
+            return np.asarray(high.astype(np.uint16) << 8 | _pixels_of(again, blend=False))
+
+
+def read_header(path: Path) -> Header:
+    with naming_damage(path), open_picture(path) as picture:
+        orientation = picture.getexif().get(ExifTags.Base.Orientation, 1)
+        # Pillow has already turned a TIFF's size.
+        turned = orientation in range(5, 9) and picture.format != "TIFF"
+        return Header(picture.size[::-1] if turned else picture.size, orientation)
+
+
+def pages_of(path: Path) -> list[Page]:
+    with naming_damage(path), open_picture(path) as picture:
+        count = 1 if picture.format in _SINGLE_PICTURE else getattr(picture, "n_frames", 1)
+        numbers = [n for n in range(count) if count > 1 and not _is_thumbnail(picture, n)]
+    return [Page(path, number) for number in numbers] if numbers not in ([], [0]) else [Page(path)]
+
+
+def open_picture(path: Path) -> ImageFile:
     require_content(path)
+    if "HEIF" not in PIL.Image.OPEN:
+        pillow_heif.register_heif_opener()
+    # A Targa file has no signature, so any damaged file could pass for one.
+    return PIL.Image.open(path, formats=("TGA",) if path.suffix.lower() == ".tga" else _FORMATS)
+
+
+def as_image(given: object) -> Image:
+    """A caller's PIL image, or grey, BGR or BGRA array, as BGR. It may share the array's memory."""
+    if isinstance(given, PIL.Image.Image):
+        with naming_damage("the PIL image"):
+            return as_bgr_bytes(_pixels_of(given))
+    if not isinstance(given, np.ndarray) or given.dtype != np.uint8:
+        kind = getattr(given, "dtype", type(given).__name__)
+        raise SourceError(f"a picture must be a PIL image or a NumPy array of uint8, not {kind}")
+    if not given.size or given.ndim < 2 or given.shape[2:] not in {(), (1,), (3,), (4,)}:
+        raise SourceError(f"a picture must be height × width (× 3), not of shape {given.shape}")
+    check_size("the picture", *given.shape[1::-1])
+    if given.shape[2:] in {(), (1,)}:
+        return as_bgr_bytes(given.reshape(given.shape[:2]))
+    return np.ascontiguousarray(given[..., :3])
+
+
+@contextmanager
+def naming_damage(name: object) -> Iterator[None]:
     try:
-        image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
-    except OSError as error:
-        raise SourceError(f"{path}: {error.strerror}") from error
-    except cv2.error as error:
-        raise SourceError(f"{path}: the picture is {OVER_THE_LIMIT}") from error
-    if image is None:
-        raise SourceError(f"{path}: damaged, or not a picture")
-    check_size(path, image.shape[1], image.shape[0])
-    if image.dtype != np.uint8:
-        # Cameras put 10 or 12 bits into 16-bit files, which would look black at full scale.
-        brightest = float(np.nanmax(image))
-        bits = max(math.ceil(math.log2(max(brightest, 0) + 1)), 8)
-        white = 1 if image.dtype.kind == "f" and brightest < 16 else 2**bits - 1
-        image = cv2.convertScaleAbs(image, alpha=255 / white)
-    return np.asarray(image, np.uint8)
+        yield
+    except PIL.Image.DecompressionBombError as error:
+        raise SourceError(f"{name}: the picture is {OVER_THE_LIMIT}") from error
+    except SourceError:
+        raise
+    # Pillow's decoders raise nearly every kind of error for a damaged file.
+    except Exception as error:
+        cause = getattr(error, "strerror", None) or "damaged, or not a picture"
+        raise SourceError(f"{name}: {cause}") from error
 
 
-def as_image(array: NDArray[np.uint8]) -> Image:
-    """A caller's grey, BGR or BGRA array as BGR."""
-    if not isinstance(array, np.ndarray) or array.dtype != np.uint8:
-        kind = getattr(array, "dtype", type(array).__name__)
-        raise SourceError(f"a picture must be a path or a NumPy array of uint8, not {kind}")
-    if not array.size or array.ndim < 2 or array.shape[2:] not in {(), (1,), (3,), (4,)}:
-        raise SourceError(f"a picture must be height × width (× 3), not of shape {array.shape}")
-    if array.shape[2:] in {(), (1,)}:
-        return np.asarray(cv2.cvtColor(array, cv2.COLOR_GRAY2BGR), np.uint8)
-    return np.ascontiguousarray(array[..., :3])
+@contextmanager
+def _turned_to(page: Page, stack: ImageFile | None = None) -> Iterator[ImageFile]:
+    picture = stack or open_picture(page.path)
+    try:
+        if page.number is not None:
+            picture.seek(page.number)
+        yield picture
+    finally:
+        if not stack:
+            picture.close()
+
+
+def _pixels_of(picture: PIL.Image.Image, *, blend: bool = True) -> NDArray[Any]:
+    if picture.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+        picture = ImageOps.exif_transpose(picture)
+    if picture.mode.startswith(("I", "F")):
+        return np.asarray(picture).astype(np.float32 if picture.mode == "F" else np.int32)
+    if blend and picture.has_transparency_data:
+        backdrop = PIL.Image.new("RGBA", picture.size, _BACKDROP)
+        picture = PIL.Image.alpha_composite(backdrop, picture.convert("RGBA"))
+    colour = picture if picture.mode == "RGB" else picture.convert("RGB")
+    return cv2.cvtColor(np.asarray(colour), cv2.COLOR_RGB2BGR)
+
+
+def _is_deep_colour(picture: ImageFile) -> bool:
+    return bool(picture.tile) and _raw_mode(picture.tile[0].args)[:-1] in ("RGB;16", "RGBA;16")
+
+
+def _raw_mode(arguments: object) -> str:
+    return str(arguments[0] if isinstance(arguments, tuple) and arguments else arguments)
+
+
+def _for_other_byte(arguments: Any) -> Any:
+    mode = _raw_mode(arguments)
+    other = mode[:-1] + _OTHER_BYTE[mode[-1]]
+    return (other, *arguments[1:]) if isinstance(arguments, tuple) else other
+
+
+def _is_thumbnail(picture: ImageFile, number: int) -> bool:
+    if picture.format != "TIFF":
+        return False
+    picture.seek(number)
+    return bool(picture.getexif().get(ExifTags.Base.NewSubfileType, 0) & _IS_THUMBNAIL)

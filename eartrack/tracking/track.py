@@ -62,10 +62,11 @@ class Track:
         """A few readings of the other side are slips; a long run of them is another ear."""
         return side is self.side or time_s - self._agreed_s < _DISSENT_S
 
-    def is_lost(self, index: int, time_s: float) -> bool:
+    def is_lost(self, previous_index: int, time_s: float) -> bool:
+        """Given the last frame that was analysed: a skipped one is no miss."""
         memory_s = MEMORY_S if self.confirmed else _TENTATIVE_MEMORY_S
-        # However slow the video, an ear can always carry on into the next frame.
-        return index > self.last.index + 1 and time_s - self.last.time_s > memory_s
+        # However slow the video or the machine, an ear can always carry on into the next frame.
+        return self.last.index < previous_index and time_s - self.last.time_s > memory_s
 
     def forget_before(self, index: int) -> None:
         """Keep one sighting before this frame, to bridge a gap from."""

@@ -4,6 +4,7 @@ import itertools
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import replace
 
 from eartrack.core.results import Box, Ear, FrameResult, State
@@ -18,14 +19,13 @@ LOOK_AHEAD_S = 1.0
 
 
 class Tracker(ABC):
-    def __init__(self, bounds: Box) -> None:
+    def __init__(self, bounds: Box, numbers: Iterator[int] | None = None) -> None:
+        """`numbers` are given to the tracks as they first show; by default, from 1."""
         self._bounds = bounds
-        self.reset()
-
-    def reset(self) -> None:
+        self._numbers = numbers or itertools.count(1)
         self._tracks: list[Track] = []
-        self._numbers = itertools.count(1)
         self._pending: deque[FrameResult] = deque()
+        self._previous_index = -1
 
     def update(
         self, detected: FrameResult, threshold: float, smoothing: float, *, cut: bool = False
@@ -37,7 +37,8 @@ class Tracker(ABC):
         """
         index, time_s = detected.index, detected.time_s
         for track in self._tracks:
-            track.ended = track.ended or cut or track.is_lost(index, time_s)
+            track.ended = track.ended or cut or track.is_lost(self._previous_index, time_s)
+        self._previous_index = index
         alive = [track for track in self._tracks if not track.ended]
         paired = associate(alive, detected.ears, time_s)
         for position, ear in enumerate(detected.ears):

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from eartrack.analysis.models import Models
 from eartrack.analysis.stills import detect_files
 from eartrack.core.errors import EartrackError
 from eartrack.core.results import Ear
 from eartrack.core.settings import Settings
 from eartrack.core.wording import counted
-from eartrack.detection.detector import load_detector
-from eartrack.export.crops import paint_masks
+from eartrack.export.masks import paint_masks
 from eartrack.formats.labels import Photo, read_mask
 from eartrack.training.metrics import PixelTally, Tally
 
@@ -17,7 +17,8 @@ from eartrack.training.metrics import PixelTally, Tally
 class Evaluation:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.threshold = load_detector(settings).threshold(settings)
+        self._models = Models(settings)
+        self.threshold = self._models.detector.threshold(settings)
         self.boxes, self.pixels = Tally(), PixelTally()
         self.candidates: list[tuple[Photo, list[Ear]]] = []
         """Each photo's ears, also those under the threshold, for curves."""
@@ -25,13 +26,15 @@ class Evaluation:
     def run(self, photos: Sequence[Photo]) -> Iterator[Photo]:
         """Yields each photo when it is done."""
         everything = replace(self.settings, threshold=min(0.02, self.threshold))
-        results = detect_files([photo.path for photo in photos], everything)
+        paths = [photo.path for photo in photos]
+        results = detect_files(paths, self._models, everything, every_page=False)
         for photo, (_, found) in zip(photos, results, strict=True):
             if isinstance(found, EartrackError):
                 raise found
             ears = [ear for ear in found.ears if ear.strength >= self.threshold]
             self.boxes.add(ears, photo.labels)
             if self.settings.masks and photo.mask:
+                assert found.image is not None
                 truth = read_mask(photo, found.image.shape)
                 self.pixels.add(paint_masks(ears, *truth.shape[::-1]) > 0, truth)
             self.candidates.append((photo, [replace(ear, mask=None) for ear in found.ears]))

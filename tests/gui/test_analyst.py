@@ -9,7 +9,6 @@ from PySide6.QtGui import QDropEvent, QWheelEvent
 from PySide6.QtWidgets import QGraphicsView, QMessageBox
 
 from eartrack.core.results import Box, Side
-from eartrack.gui.replay.export_dialog import KINDS
 from eartrack.gui.replay.timeline import LANE, RULER
 from eartrack.sources.video import Video
 from tests.gui.driving import answer, choosing, clicking, press, until
@@ -69,7 +68,7 @@ def test_play_speed_and_loop(qtbot, window, replay):
     for keys in ("]", "Space"):
         press(window, keys)
     until(qtbot, lambda: not replay.player.playing)
-    assert replay.transport.speed.currentText() == "2×" and replay.player.position == 59
+    assert replay.transport.speed.currentText() == "2×" and replay.state.playhead == 59
     seen = []
     replay.player.arrived.connect(lambda: seen.append(replay.player.frame.index))
     for keys in ("L", "Space"):
@@ -82,12 +81,12 @@ def test_play_speed_and_loop(qtbot, window, replay):
 def test_the_scrubber_timeline_table_and_plot_all_lead_to_frames(qtbot, replay):
     scrubber, timeline = replay.transport.scrubber, replay.timeline
     qtbot.mouseClick(scrubber, LEFT, pos=scrubber.rect().center())
-    assert replay.player.position in (29, 30)
+    assert replay.state.playhead in (29, 30)
     qtbot.mouseClick(
         timeline.viewport(), LEFT, pos=QPoint(round(timeline.x_of(1.51)), RULER + LANE + 5)
     )
     arrive(qtbot, replay, 45)
-    assert replay.table.selected == [2]
+    assert replay.state.selection == [2]
     model = replay.table.model()
     assert [model.index(1, column).data() for column in (0, 2, 3, 4)] == [
         2,
@@ -108,7 +107,7 @@ def test_every_correction_is_marked_in_the_export_and_can_be_undone(
     qtbot, window, replay, tmp_path
 ):
     view, original = replay.view, replay.review.results.tracks
-    replay.player.seek(20)
+    replay.state.move_playhead(20)
     ear = arrive(qtbot, replay, 20).ears[0]
     middle = view.to_widget(ear.box).center()
     drag(qtbot, view, middle, middle + QPointF(20, 0))
@@ -118,13 +117,13 @@ def test_every_correction_is_marked_in_the_export_and_can_be_undone(
     drag(qtbot, view, corner, corner + QPointF(15, 15))
     assert view.shown.ears[0].box.width > ear.box.width + 4
 
-    replay.player.seek(40)
+    replay.state.move_playhead(40)
     arrive(qtbot, replay, 40)
     press(window, "S")
     assert [ear.track_id for ear in view.shown.ears] == [2, 3]
-    replay.table.select([1, 3])
+    replay.state.select([1, 3])
     press(window, "M")
-    replay.table.select([2])
+    replay.state.select([2])
     press(window, "W")
     assert view.shown.ears[0].side is view.shown.ears[1].side
     press(window, "Del")
@@ -146,7 +145,7 @@ def test_every_correction_is_marked_in_the_export_and_can_be_undone(
 
 
 def test_closing_with_unsaved_corrections_asks_first(qtbot, window, replay, tmp_path):
-    replay.table.select([1])
+    replay.state.select([1])
     press(window, "Del")
     answer(clicking(Button.Cancel))
     assert not window.close()
@@ -158,7 +157,7 @@ def test_closing_with_unsaved_corrections_asks_first(qtbot, window, replay, tmp_
 
 def test_exports_a_range_as_annotated_video(qtbot, window, replay, tmp_path):
     def fill_in(dialog):
-        dialog.choice.setCurrentText(KINDS[1].title)
+        dialog.choice.setCurrentIndex(dialog.choice.findData("video"))
         dialog.first.setValue(10)
         dialog.last.setValue(29)
         qtbot.keyClick(dialog, Qt.Key.Key_Return)
@@ -236,7 +235,9 @@ def test_the_remaining_controls(qtbot, window, replay, tmp_path):
     canvas = replay.plot.findChild(QGraphicsView).viewport()
     qtbot.wait(50)
     qtbot.mouseClick(canvas, LEFT, pos=canvas.rect().center())
-    until(qtbot, lambda: 20 < replay.player.position < 35)
+    start_s, length_s = replay.state.viewport
+    assert length_s < 1 and replay.plot.plots["x"].viewRange()[0][0] == pytest.approx(start_s)
+    assert replay.state.playhead / 30 == pytest.approx(start_s + length_s / 2, abs=0.15)
     for keys, frame in (("Shift+Right", 59), ("Shift+Left", 0)):
         press(window, keys)
         arrive(qtbot, replay, frame)
@@ -267,7 +268,7 @@ from eartrack.gui.replay.page import ReplayPage
 ended = ReplayPage._analysis_ended
 def correct(page, error):
     ended(page, error)
-    page.table.select([1])
+    page.state.select([1])
     page.corrector.delete.trigger()
     print("corrected", flush=True)
 ReplayPage._analysis_ended = correct

@@ -60,8 +60,8 @@ def test_settings_take_effect_while_it_runs(qtbot, watching):
     until(qtbot, lambda: ears(watching) and all(ear.mask_area for ear in ears(watching)))
     panel.threshold.setValue(70)
     panel.smoothing.setValue(90)
-    until(qtbot, lambda: watching.live.session.pipeline.settings.smoothing == 0.9)
-    assert watching.live.session.pipeline.settings.threshold == 0.7
+    until(qtbot, lambda: watching.live.session.run.pipeline.settings.smoothing == 0.9)
+    assert watching.live.session.run.pipeline.settings.threshold == 0.7
 
 
 def test_mirroring_the_preview_moves_boxes_on_screen_and_not_in_the_results(qtbot, watching):

@@ -10,10 +10,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from eartrack.core.urls import is_url
 from eartrack.gui.preferences import Preferences
 from eartrack.gui.widgets.task import Task
 from eartrack.sources.camera import CameraMode, list_cameras
-from eartrack.sources.urls import is_url
 
 _SIZES = ((640, 480), (1280, 720), (1920, 1080), (3840, 2160))
 _RATES = (15, 25, 30, 60)

@@ -5,8 +5,9 @@ import time
 from collections import deque
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMessageBox, QVBoxLayout, QWidget
 
+from eartrack.analysis.models import Models
 from eartrack.core.errors import EartrackError
 from eartrack.gui.preferences import Preferences
 from eartrack.gui.widgets.actions import clock_text, make_action, set_glyph
@@ -17,6 +18,7 @@ from eartrack.runs.recorder import Recorder
 from eartrack.sources.opening import Address
 
 _TICK_MS = 250
+_Button = QMessageBox.StandardButton
 
 
 class LivePage(QWidget):
@@ -26,8 +28,9 @@ class LivePage(QWidget):
     latency_measured = Signal(float)
     _news = Signal()
 
-    def __init__(self, preferences: Preferences) -> None:
+    def __init__(self, preferences: Preferences, models: Models) -> None:
         super().__init__()
+        self._models = models
         self.view = VideoView(preferences)
         self.session: LiveSession | None = None
         self.record = make_action(
@@ -56,8 +59,19 @@ class LivePage(QWidget):
 
     def start(self, address: Address) -> None:
         self._reset_counts()
-        self.session = LiveSession(address, self._preferences.settings, self._news.emit)
+        self.session = LiveSession(
+            address, self._models, self._preferences.settings, self._news.emit
+        )
         self._tick()
+
+    def may_stop(self) -> bool:
+        """Ask first, if that would end a recording."""
+        if not (self.session and self.session.recorder):
+            return True
+        buttons = _Button.Yes | _Button.Cancel
+        question = "End the recording that is running? What it has so far is kept."
+        answer = QMessageBox.question(self, "eartrack", question, buttons, _Button.Cancel)
+        return answer == _Button.Yes
 
     def stop(self) -> None:
         if self.session:
@@ -124,9 +138,9 @@ class LivePage(QWidget):
             self.status_changed.emit(self._status(self.session))
 
     def _status(self, session: LiveSession) -> str:
-        if not session.pipeline or len(self._paints) < 2:
+        if not session.run or len(self._paints) < 2:
             return "No picture"
-        source = session.pipeline.source
+        source = session.run.source
         rate = (len(self._paints) - 1) / max(self._paints[-1][0] - self._paints[0][0], 1e-3)
         latency_ms = 1000 * statistics.median(age for _, age in self._paints)
         min_ear = self._preferences.settings.min_ear_for(source.width, source.height)
@@ -136,7 +150,7 @@ class LivePage(QWidget):
             f"latency {latency_ms:.0f} ms",
             f"{self._dropped} dropped",
             f"smallest ear {min_ear:g} px",
-            session.pipeline.detector.device.upper(),
+            self._models.device.upper(),
         )
         return "  ·  ".join(parts)
 

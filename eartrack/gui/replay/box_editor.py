@@ -5,6 +5,7 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
 
 from eartrack.core.results import Ear
 from eartrack.gui.preferences import Preferences
+from eartrack.gui.replay.state import ReplayState
 from eartrack.gui.widgets.video_view import VideoView
 
 _GRIP = 5
@@ -25,16 +26,15 @@ _CURSORS = {
 class BoxEditor(VideoView):
     grabbed = Signal()
     """The mouse has taken hold, so the frame should stay."""
-    picked = Signal(object)
-    """With the ear under a click, or None."""
     placed = Signal(object, object)
     """With the ear that was dragged, or None for a new one, and its box."""
 
-    def __init__(self, preferences: Preferences) -> None:
+    def __init__(self, state: ReplayState, preferences: Preferences) -> None:
         super().__init__(preferences)
+        self._state = state
+        state.selection_changed.connect(self.update)
         self.editable = False
         self.drawing = False
-        self.selected: list[int] = []
         self._grip: tuple[Ear | None, Edges, QPointF, QRectF] | None = None
         self._dragged: QRectF | None = None
         self.setMouseTracking(True)
@@ -48,7 +48,7 @@ class BoxEditor(VideoView):
             self._grip = None, (False, False, True, True), at, QRectF(at, at)
         else:
             ear, edges = self._hit(at) or (None, None)
-            self.picked.emit(ear)
+            self._state.select([ear.track_id] if ear and ear.track_id else [])
             if ear and edges and self.editable:
                 self._grip = ear, edges, at, self.to_widget(ear.box)
         if self._grip:
@@ -85,7 +85,8 @@ class BoxEditor(VideoView):
             return
         painter.setPen(QColor("black"))
         painter.setBrush(QColor("white"))
-        for area in (self.to_widget(e.box) for e in self.shown.ears if e.track_id in self.selected):
+        selected = (ear for ear in self.shown.ears if ear.track_id in self._state.selection)
+        for area in (self.to_widget(ear.box) for ear in selected):
             for corner in (area.topLeft(), area.topRight(), area.bottomLeft(), area.bottomRight()):
                 painter.drawRect(QRectF(corner, corner) + QMarginsF(3, 3, 3, 3))
 

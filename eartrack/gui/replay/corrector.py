@@ -6,10 +6,10 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QToolBar
 
-from eartrack.core.errors import ResultsError
+from eartrack.core.errors import OutputError, ResultsError
 from eartrack.core.results import Box, Ear, Side
 from eartrack.gui.replay.box_editor import BoxEditor
-from eartrack.gui.replay.track_table import TrackTable
+from eartrack.gui.replay.state import ReplayState
 from eartrack.gui.widgets.actions import make_action
 from eartrack.review import corrections
 from eartrack.review.review import Review
@@ -19,13 +19,11 @@ _Key = QKeySequence.StandardKey
 
 
 class Corrector(QToolBar):
-    corrected = Signal()
     told = Signal(object)
 
-    def __init__(self, view: BoxEditor, table: TrackTable) -> None:
+    def __init__(self, state: ReplayState, view: BoxEditor) -> None:
         super().__init__()
-        self._view, self._table = view, table
-        self._review: Review | None = None
+        self._state, self._view = state, view
 
         def command(text: str, tip: str, keys: str, change: Callable[[Tracks], Tracks]) -> QAction:
             return make_action(self, text, tip, lambda: self._apply(change), keys)
@@ -40,25 +38,25 @@ class Corrector(QToolBar):
             "&Delete",
             "Delete the selected tracks",
             "Del",
-            lambda t: corrections.delete(t, table.selected),
+            lambda t: corrections.delete(t, state.selection),
         )
         self.swap = command(
             "S&wap side",
             "Swap the selected tracks' sides",
             "W",
-            lambda t: corrections.swap_side(t, table.selected),
+            lambda t: corrections.swap_side(t, state.selection),
         )
         self.merge = command(
             "&Merge",
             "Make the selected tracks one",
             "M",
-            lambda t: corrections.merge(t, table.selected),
+            lambda t: corrections.merge(t, state.selection),
         )
         self.split = command(
             "&Split",
             "Start a new track at this frame",
             "S",
-            lambda t: corrections.split(t, table.selected[0], self._frame()),
+            lambda t: corrections.split(t, state.selection[0], self._frame()),
         )
         self.draw = {
             side: make_action(
@@ -85,12 +83,12 @@ class Corrector(QToolBar):
                 self.addSeparator()
             self.addActions(group)
         view.placed.connect(self._place)
-        self.present(None)
+        state.results_changed.connect(self._enable)
+        state.selection_changed.connect(self._enable)
 
-    def present(self, review: Review | None) -> None:
-        """With None, nothing can be corrected for now."""
-        self._review = review
-        count = len(self._table.selected) if review else 0
+    def _enable(self) -> None:
+        review = None if self._state.is_analysing else self._state.review
+        count = len(self._state.selection) if review else 0
         self._view.editable = bool(review)
         self.undo.setEnabled(bool(review and review.can_undo))
         self.redo.setEnabled(bool(review and review.can_redo))
@@ -113,29 +111,28 @@ class Corrector(QToolBar):
         return self._view.shown.frame.index if self._view.shown else -1
 
     def _go(self, step: Callable[[Review], None]) -> None:
-        assert self._review
-        step(self._review)
-        self.corrected.emit()
-
-    def _apply(self, change: Callable[[Tracks], Tracks]) -> None:
+        assert self._state.review
         try:
-            self._go(lambda review: review.correct(change(review.results.tracks)))
+            step(self._state.review)
+        except OutputError as error:
+            self.told.emit(OutputError(f"Save soon, as no draft of your work can be kept: {error}"))
         except ResultsError as error:
             self.told.emit(error)
+        self._state.note_results()
+
+    def _apply(self, change: Callable[[Tracks], Tracks]) -> None:
+        self._go(lambda review: review.correct(change(review.results.tracks)))
 
     def _place(self, ear: Ear | None, box: Box) -> None:
-        if not self._review:
-            return
-        frame, tracks = self._frame(), self._review.results.tracks
-        if frame not in self._review.results.frames:
-            self.told.emit(ResultsError("this frame has not been analysed"))
-            return
+        review, frame = self._state.review, self._frame()
+        assert review
         side = ear.side if ear else next(side for side, pen in self.draw.items() if pen.isChecked())
-        fitting = (
-            n
-            for n in self._table.selected
-            if tracks[n].side is side and tracks[n].position(frame) is None
-        )
-        number = (ear and ear.track_id) or next(fitting, corrections.next_number(tracks))
+        try:
+            number = (ear and ear.track_id) or corrections.track_to_draw_in(
+                review.results, frame, side, self._state.selection
+            )
+        except ResultsError as error:
+            self.told.emit(error)
+            return
         self._apply(lambda tracks: corrections.set_box(tracks, number, side, frame, box))
-        self._table.select([number])
+        self._state.select([number])

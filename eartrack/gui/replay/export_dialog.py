@@ -1,9 +1,9 @@
 """Choosing what to export, and which part."""
 
 from pathlib import Path
-from typing import NamedTuple
 
 from PySide6.QtWidgets import (
+    QCheckBox,
     QComboBox,
     QDialog,
     QDialogButtonBox,
@@ -16,49 +16,16 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from eartrack.export.exports import Outputs
+from eartrack.core.outputs import CROPS, OUTPUT_KINDS, OutputKind
+from eartrack.gui.replay.state import ReplayState
 from eartrack.gui.widgets.actions import clock_text
-from eartrack.review.review import Review
 
 
-class Kind(NamedTuple):
-    title: str
-    field: str
-    suffix: str
-    sharpest: bool = False
-
-    def outputs(self, path: Path, *, trails: bool = False) -> Outputs:
-        return Outputs(**{self.field: path}, sharpest=self.sharpest, trails=trails)  # type: ignore[arg-type]
-
-
-CSV = Kind("CSV, a row for each ear in each frame", "csv", ".csv")
-KINDS = (
-    CSV,
-    Kind("Annotated video (MP4)", "video", ".annotated.mp4"),
-    Kind("Summary, a row for each track", "summary", ".tracks.csv"),
-    Kind("Ear crops, by track", "crops", "-crops"),
-    Kind("The sharpest crop of each track", "crops", "-sharpest", sharpest=True),
-    Kind("Masks, one for each frame", "masks", "-masks"),
-    Kind("MOT Challenge", "mot", ".mot.txt"),
-    Kind("COCO", "coco", ".coco.json"),
-)
-
-
-def ask_path(parent: QWidget, kind: Kind, review: Review, folder: Path) -> Path | None:
-    """Where to export. If that is a file that exists, the user has agreed to replace it."""
-    suggested = folder / f"{review.video.stem}{kind.suffix}"
-    if (
-        kind is CSV
-        and review.csv
-        and review.csv.suffix == ".csv"
-        and review.csv not in review.inputs
-    ):
-        suggested = review.csv
-    dialog = QFileDialog(
-        parent, "Export" if suggested.suffix else "Name a new folder", str(suggested)
-    )
+def ask_path(parent: QWidget, title: str, kind: OutputKind, suggested: Path) -> Path | None:
+    """If that is a file that exists, the user has agreed to replace it."""
+    dialog = QFileDialog(parent, "Name a new folder" if kind.is_folder else title, str(suggested))
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-    if "." in kind.suffix:
+    if not kind.is_folder:
         dialog.setDefaultSuffix(suggested.suffix)
         dialog.setNameFilter(f"*{suggested.suffix}")
     chosen = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
@@ -67,19 +34,27 @@ def ask_path(parent: QWidget, kind: Kind, review: Review, folder: Path) -> Path 
 
 
 class ExportDialog(QDialog):
-    def __init__(self, parent: QWidget, review: Review, position: int) -> None:
+    def __init__(self, parent: QWidget, state: ReplayState) -> None:
         super().__init__(parent)
         self.setWindowTitle("Export")
-        self._kinds = [kind for kind in KINDS if kind.field != "masks" or review.results.masks]
+        review, position = state.review, state.playhead
+        assert review
         self.choice = QComboBox()
-        self.choice.addItems([kind.title for kind in self._kinds])
+        for kind in OUTPUT_KINDS.values():
+            self.choice.addItem(f"{kind.title}: {kind.contents}", kind.name)
+        self.sharpest = QCheckBox("Only each track's sharpest crop")
+        self.sharpest.setEnabled(False)
+        self.choice.currentIndexChanged.connect(
+            lambda: self.sharpest.setEnabled(self.kind == CROPS)
+        )
         form = QFormLayout(self)
         form.addRow("Export", self.choice)
-        frames = review.results.frames
+        form.addRow("", self.sharpest)
+        frames, marked = review.results.frames, state.frame_range
         self.first, self.last = (QSpinBox(minimum=frames[0], maximum=frames[-1]) for _ in range(2))
         for name, box, start in (
-            ("From frame", self.first, frames[0]),
-            ("To frame", self.last, frames[-1]),
+            ("From frame", self.first, marked[0]),
+            ("To frame", self.last, marked[-1]),
         ):
             time, here = QLabel(clock_text(review.time_of(box.value()))), QPushButton("This frame")
             here.setToolTip("Use the frame that is showing")
@@ -100,8 +75,8 @@ class ExportDialog(QDialog):
         buttons.rejected.connect(self.reject)
 
     @property
-    def kind(self) -> Kind:
-        return self._kinds[self.choice.currentIndex()]
+    def kind(self) -> OutputKind:
+        return OUTPUT_KINDS[self.choice.currentData()]
 
     @property
     def frames(self) -> range:

@@ -1,18 +1,23 @@
 """The analyst's view: a file, its results and the tools that correct them."""
 
+from collections.abc import Iterator
+from pathlib import Path
+
 import msgspec
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QSplitter, QTabWidget, QVBoxLayout, QWidget
 
-from eartrack.api import track
+from eartrack.analysis.models import Models
 from eartrack.core.errors import DamagedVideoError
 from eartrack.core.results import FrameResult
+from eartrack.core.settings import Settings
 from eartrack.core.wording import counted
 from eartrack.gui.preferences import Preferences
 from eartrack.gui.replay.box_editor import BoxEditor
 from eartrack.gui.replay.corrector import Corrector
 from eartrack.gui.replay.exporter import Exporter
 from eartrack.gui.replay.player import Player
+from eartrack.gui.replay.state import ReplayState
 from eartrack.gui.replay.timeline import Timeline
 from eartrack.gui.replay.track_plot import TrackPlot
 from eartrack.gui.replay.track_table import TrackTable
@@ -23,25 +28,26 @@ from eartrack.gui.widgets.task import Task
 from eartrack.gui.widgets.video_view import Shown
 from eartrack.imaging.overlay import TRAIL_S
 from eartrack.review.review import Review
-from eartrack.review.tracks import Results
 from eartrack.runs.facts import analysed_with, settings_used
+from eartrack.runs.run import Run
 from eartrack.sources.base import WHOLE
+from eartrack.sources.opening import open_file
 
 
 class ReplayPage(QWidget):
     told = Signal(object)
     status_changed = Signal(str)
 
-    def __init__(self, preferences: Preferences) -> None:
+    def __init__(self, preferences: Preferences, models: Models) -> None:
         super().__init__()
-        self.review: Review | None = None
-        self._preferences = preferences
-        self.player = Player(self)
-        self.view = BoxEditor(preferences)
-        self.transport = Transport(self.player)
-        self.table, self.timeline, self.plot = TrackTable(), Timeline(), TrackPlot()
-        self.corrector = Corrector(self.view, self.table)
-        self.exporter = Exporter(self, self.player, preferences)
+        self._preferences, self._models = preferences, models
+        self.state = state = ReplayState(self)
+        self.player = Player(state)
+        self.view = BoxEditor(state, preferences)
+        self.transport = Transport(state, self.player)
+        self.table, self.timeline, self.plot = TrackTable(state), Timeline(state), TrackPlot(state)
+        self.corrector = Corrector(state, self.view)
+        self.exporter = Exporter(self, state, preferences, models)
         self.analysis = Task(self)
         self.progress = ProgressStrip(self.analysis, "Analysing")
         self.analyse = make_action(
@@ -54,25 +60,20 @@ class ReplayPage(QWidget):
         self._lay_out()
 
         self.player.arrived.connect(self._show_frame)
-        self.player.moved.connect(self._move_playheads)
         self.view.grabbed.connect(self.player.pause)
-        self.view.picked.connect(lambda ear: self.table.select([ear.track_id] if ear else []))
-        self.timeline.picked.connect(self._pick)
-        self.table.selection_changed.connect(self._show_selection)
+        self.exporter.asking.connect(self.player.pause)
         self.analysis.yielded.connect(self._add_results)
         self.analysis.ended.connect(self._analysis_ended)
-        for sought in (self.table.sought, self.timeline.sought, self.plot.sought):
-            sought.connect(self.player.seek)
+        self.progress.cancelled.connect(self._note_results)
         for told in (self.player.failed, self.corrector.told, self.exporter.told):
             told.connect(self.told)
-        for changed in (
-            self.corrector.corrected,
-            self.exporter.changed,
-            self.progress.cancelled,
-            preferences.changed,
-        ):
-            changed.connect(self._refresh)
-        self._refresh()
+        preferences.changed.connect(state.note_results)
+        state.results_changed.connect(self._refresh)
+        state.open(None)
+
+    @property
+    def review(self) -> Review | None:
+        return self.state.review
 
     def _lay_out(self) -> None:
         self.charts = QTabWidget(documentMode=True)
@@ -95,84 +96,72 @@ class ReplayPage(QWidget):
 
     def open(self, review: Review | None) -> None:
         self.analysis.cancel()
-        self.review = review
-        self.table.selected = []
+        if self.review:
+            self.review.close()
         self.view.present("Opening…")
-        self.player.open(review)
+        self.state.open(review)
         if review and not review.results.frames:
             self._start_analysis(review)
-        self._refresh()
+        self._note_results()
 
     def shut_down(self) -> None:
         for task in (self.analysis, self.exporter.task):
             task.cancel()
             task.wait(5)
         self.player.shut_down()
+        if self.review:
+            self.review.close()
 
     def _analyse_again(self) -> None:
         if self.review and self.exporter.may_drop_results():
             self._start_analysis(self.review)
-            self._refresh()
+            self._note_results()
 
     def _start_analysis(self, review: Review) -> None:
         settings = self._preferences.settings
         fresh = msgspec.structs.replace(review.facts, span=WHOLE, corrected=False, damage=None)
-        review.restart(analysed_with(fresh, settings))
-        self.analysis.start(lambda: track(review.video, settings))
+        review.restart(analysed_with(fresh, settings, self._models))
+        self.analysis.start(lambda: _analysed(review.video, self._models, settings))
 
     def _add_results(self, results: list[FrameResult]) -> None:
         assert self.review
         self.review.results.extend(results)
-        self._refresh()
+        self._note_results()
 
     def _analysis_ended(self, error: Exception | None) -> None:
         assert self.review
         if error is None or isinstance(error, DamagedVideoError):
             self.review.analysis_ended(str(error) if error else None)
-            self.player.seek(self.player.position)
+            self.state.move_playhead(self.state.playhead)
         if error:
             self.told.emit(error)
-        self._refresh()
+        self._note_results()
 
-    def _pick(self, number: int, adding: bool) -> None:
-        self.table.select(sorted({number} ^ set(self.table.selected)) if adding else [number])
+    def _note_results(self) -> None:
+        self.state.is_analysing = self.analysis.running
+        self.state.note_results()
 
     def _refresh(self) -> None:
         review = self.review
-        self.table.present(review.results if review else Results())
-        self._show_selection()
         self._show_frame()
-        self.transport.refresh()
-        for action in (*self.transport.commands, self.analyse):
-            action.setEnabled(bool(review))
-        self.exporter.allow(bool(review and review.results.frames) and not self.analysis.running)
+        self.analyse.setEnabled(bool(review))
         self.progress.set_share(review.results.frames.stop / review.frame_count if review else 0)
         if review:
             self.status_changed.emit(self._status(review))
-
-    def _show_selection(self) -> None:
-        self.view.selected = self.table.selected
-        self.view.update()
-        self.timeline.present(self.review, self.table.selected)
-        self.plot.present(self.review, self.table.selected)
-        self.corrector.present(None if self.analysis.running else self.review)
 
     def _show_frame(self) -> None:
         frame, review = self.player.frame, self.review
         if not (frame and review):
             return
         if frame.index not in review.results.frames:
-            self.view.present(Shown(frame, badge="Not analysed" + " yet" * self.analysis.running))
+            badge = "Not analysed" + " yet" * self.analysis.running
+            self.view.present(Shown(frame, badge=badge, is_analysed=False))
             return
         trails = self._preferences.remembered.trails
         start = review.frame_at(frame.time_s - TRAIL_S) if trails else frame.index
         past = list(review.results.between(min(start, frame.index), frame.index + 1))
         badge = "Skipped while recording" if past[-1].skipped else ""
-        self.view.present(Shown(frame, past[-1].ears, past, badge))
-
-    def _move_playheads(self) -> None:
-        self.timeline.move_playhead(self.player.position)
-        self.plot.move_playhead(self.player.position)
+        self.view.present(Shown(frame, past[-1].ears, past, badge, not past[-1].skipped))
 
     def _status(self, review: Review) -> str:
         facts, results = review.facts, review.results
@@ -183,6 +172,12 @@ class ReplayPage(QWidget):
             parts.append(f"{len(results.frames)} of {review.frame_count} frames analysed")
         if review.csv:
             parts.append(review.csv.name)
-        if facts.settings and facts.settings != settings_used(facts, self._preferences.settings):
+        shown = settings_used(facts, self._preferences.settings, self._models)
+        if facts.settings and facts.settings != shown:
             parts.append("made with other settings: Analyse again applies those shown")
         return "  ·  ".join(parts)
+
+
+def _analysed(video: Path, models: Models, settings: Settings) -> Iterator[FrameResult]:
+    with Run(open_file(video, threads=models.threads), models, settings) as run:
+        yield from (analysed.result for analysed in run)

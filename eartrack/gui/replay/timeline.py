@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import QPointF, QRect, QRectF, Qt, Signal
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import (
     QImage,
     QMouseEvent,
@@ -14,6 +14,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QAbstractScrollArea
 
+from eartrack.gui.replay.state import ReplayState
 from eartrack.gui.widgets.actions import clock_text
 from eartrack.gui.widgets.theme import side_colour
 from eartrack.review.review import Review
@@ -26,70 +27,63 @@ _TICKS_S = (0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200,
 
 
 class Timeline(QAbstractScrollArea):
-    sought = Signal(int)
-    picked = Signal(int, bool)
-    """With a track's number, and whether it joins the selection."""
-
-    def __init__(self) -> None:
+    def __init__(self, state: ReplayState) -> None:
         super().__init__()
-        self._review: Review | None = None
+        self._state = state
         self._selected: list[int] = []
         self._numbers: list[int] = []
-        self._times = np.zeros(1)
-        self._zoom: tuple[float, float] | None = None
-        self._position = 0
         self._lanes: QPixmap | None = None
         """All but the playhead, which moves far more often."""
         self.setFrameShape(QAbstractScrollArea.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setToolTip("Click to jump. Ctrl+wheel zooms, and Shift+wheel pans")
+        state.results_changed.connect(self._list_tracks)
+        state.selection_changed.connect(self._follow_selection)
+        state.playhead_moved.connect(self.viewport().update)
+        state.range_changed.connect(self._redraw)
+        state.viewport_changed.connect(self._redraw)
 
-    def present(self, review: Review | None, selected: list[int]) -> None:
-        if review is not self._review:
-            self._zoom = None
-        newly = [number for number in selected if number not in self._selected]
-        self._review, self._selected = review, selected
+    def _list_tracks(self) -> None:
+        review = self._state.review
         self._numbers = sorted(review.results.tracks) if review else []
-        self._times = review.all_times() if review else np.zeros(1)
+        self._follow_selection()
+
+    def _follow_selection(self) -> None:
+        newly = [number for number in self._state.selection if number not in self._selected]
+        self._selected = self._state.selection
         self._redraw()
         if newly:
             bar, lane = self.verticalScrollBar(), self._numbers.index(newly[0])
             bar.setValue(min(max(bar.value(), lane + 1 - bar.pageStep()), lane))
 
-    def move_playhead(self, frame: int) -> None:
-        self._position = frame
-        start_s, length_s = self._window()
-        time_s = self._time(frame)
-        if not start_s <= time_s <= start_s + length_s:
-            self._look_at(time_s - length_s / 10, length_s)
-        self.viewport().update()
-
     def x_of(self, time_s: float) -> float:
-        start_s, length_s = self._window()
+        start_s, length_s = self._state.viewport
         return GUTTER + (time_s - start_s) / length_s * self._width()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         lane = int(event.position().y() - RULER) // LANE + self.verticalScrollBar().value()
         if event.position().y() >= RULER and lane < len(self._numbers):
-            adding = bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier)
-            self.picked.emit(self._numbers[lane], adding)
+            if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+                self._state.toggle_selected(self._numbers[lane])
+            else:
+                self._state.select([self._numbers[lane]])
         self.mouseMoveEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if self._review and event.position().x() >= GUTTER:
-            self.sought.emit(self._review.frame_at(self._time_at(event.position().x())))
+        if event.position().x() >= GUTTER:
+            self._state.move_playhead_to(self._time_at(event.position().x()))
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        start_s, length_s = self._window()
+        start_s, length_s = self._state.viewport
         notches = (event.angleDelta().y() or event.angleDelta().x()) / 120
         if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             pivot_s, zoomed_s = (
                 self._time_at(event.position().x()),
                 max(length_s * 0.7**notches, 0.5),
             )
-            self._look_at(pivot_s - (pivot_s - start_s) * zoomed_s / length_s, zoomed_s)
+            self._state.look_at(pivot_s - (pivot_s - start_s) * zoomed_s / length_s, zoomed_s)
         elif event.modifiers() & Qt.KeyboardModifier.ShiftModifier or event.angleDelta().x():
-            self._look_at(start_s - notches * length_s / 8, length_s)
+            self._state.look_at(start_s - notches * length_s / 8, length_s)
         else:
             super().wheelEvent(event)
 
@@ -104,7 +98,7 @@ class Timeline(QAbstractScrollArea):
             self._lanes = self._draw_lanes()
         with QPainter(self.viewport()) as painter:
             painter.drawPixmap(0, 0, self._lanes)
-            if (x := self.x_of(self._time(self._position))) >= GUTTER:
+            if (x := self.x_of(self._state.time_of(self._state.playhead))) >= GUTTER:
                 painter.fillRect(QRectF(x - 1, 0, 2, self.height()), self.palette().text())
 
     def _redraw(self) -> None:
@@ -119,18 +113,18 @@ class Timeline(QAbstractScrollArea):
         pixmap = QPixmap(self.viewport().size() * ratio)
         pixmap.setDevicePixelRatio(ratio)
         pixmap.fill(palette.base().color())
-        if not self._review:
+        if not (review := self._state.review):
             return pixmap
-        start_s, length_s = self._window()
+        start_s, length_s = self._state.viewport
         edges_s = np.linspace(start_s, start_s + length_s, self._width() + 1)
         # The frame that shows at each edge between pixels.
-        edges = (self._times.searchsorted(edges_s, "right") - 1).clip(min=0)
+        edges = (review.all_times().searchsorted(edges_s, "right") - 1).clip(min=0)
         first = self.verticalScrollBar().value()
         with QPainter(pixmap) as painter:
             painter.setFont(self.font())
             for lane, number in enumerate(self._numbers[first : first + self.height() // LANE]):
                 row = QRect(0, RULER + lane * LANE, self.viewport().width(), LANE)
-                track, chosen = self._review.results.tracks[number], number in self._selected
+                track, chosen = review.results.tracks[number], number in self._selected
                 painter.fillRect(row, palette.base() if lane % 2 else palette.alternateBase())
                 if chosen:
                     painter.fillRect(QRect(0, row.top(), GUTTER - 4, LANE), palette.highlight())
@@ -140,19 +134,24 @@ class Timeline(QAbstractScrollArea):
                 painter.drawImage(
                     QRect(GUTTER, row.top() + 4, self._width(), LANE - 8), _strip(track, edges)
                 )
-            self._draw_ruler(painter, self._review)
+            self._draw_ruler(painter, review)
         return pixmap
 
     def _draw_ruler(self, painter: QPainter, review: Review) -> None:
         palette = self.palette()
-        start_s, length_s = self._window()
+        start_s, length_s = self._state.viewport
         painter.fillRect(QRect(0, 0, self.width(), RULER), palette.window())
         painter.setClipRect(QRect(GUTTER, 0, self._width(), self.height()))
         if analysed := review.results.frames:
             left, right = (
-                self.x_of(self._time(frame)) for frame in (analysed.start, analysed.stop)
+                self.x_of(self._state.time_of(frame)) for frame in (analysed.start, analysed.stop)
             )
             painter.fillRect(QRectF(left, RULER - 3, right - left, 2), palette.placeholderText())
+        if (marked := self._state.frame_range) != analysed:
+            left, right = (self.x_of(self._state.time_of(n)) for n in (marked.start, marked.stop))
+            shade = palette.highlight().color()
+            shade.setAlpha(70)
+            painter.fillRect(QRectF(left, 0, max(right - left, 1), self.height()), shade)
         step_s = next((s for s in _TICKS_S if s / length_s * self._width() > 80), length_s)
         painter.setPen(palette.placeholderText().color())
         for tick in range(int(start_s // step_s), int((start_s + length_s) // step_s) + 1):
@@ -161,24 +160,8 @@ class Timeline(QAbstractScrollArea):
             if x < self.viewport().width() - 50:
                 painter.drawText(QPointF(x + 4, RULER - 7), text[:-1] if step_s < 1 else text[:-3])
 
-    def _look_at(self, start_s: float, length_s: float) -> None:
-        whole_s = self._time(len(self._times))
-        self._zoom = (
-            (max(min(start_s, whole_s - length_s), 0), length_s) if length_s < whole_s else None
-        )
-        self._redraw()
-
-    def _window(self) -> tuple[float, float]:
-        return self._zoom or (0, self._time(len(self._times)))
-
-    def _time(self, frame: int) -> float:
-        """When a frame starts; for the one past the last, when the video ends."""
-        if frame < len(self._times):
-            return float(self._times[frame])
-        return float(self._times[-1] * len(self._times) / max(len(self._times) - 1, 1)) or 1.0
-
     def _time_at(self, x: float) -> float:
-        start_s, length_s = self._window()
+        start_s, length_s = self._state.viewport
         return start_s + (x - GUTTER) / self._width() * length_s
 
     def _width(self) -> int:

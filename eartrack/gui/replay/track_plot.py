@@ -1,14 +1,15 @@
 """Position and score over time."""
 
+from functools import partial
+
 import numpy as np
 import pyqtgraph
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QGraphicsItem, QVBoxLayout, QWidget
 
+from eartrack.gui.replay.state import ReplayState
 from eartrack.gui.widgets.theme import side_colour
-from eartrack.review.review import Review
-from eartrack.review.tracks import BOX, SCORE
 
 _MOST_TRACKS = 8
 
@@ -16,12 +17,9 @@ _MOST_TRACKS = 8
 class TrackPlot(QWidget):
     """Of the selected tracks; with none selected, of the longest."""
 
-    sought = Signal(int)
-
-    def __init__(self) -> None:
+    def __init__(self, state: ReplayState) -> None:
         super().__init__()
-        self._review: Review | None = None
-        self._selected: list[int] = []
+        self._state = state
         self._canvas = pyqtgraph.GraphicsLayoutWidget()
         self._canvas.ci.setContentsMargins(2, 4, 8, 0)
         self._canvas.ci.setSpacing(6)
@@ -51,27 +49,34 @@ class TrackPlot(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self._canvas)
-
-    def present(self, review: Review | None, selected: list[int]) -> None:
-        if review and review is not self._review:
-            end_s = review.time_of(review.frame_count - 1) or 1
-            for plot in self.plots.values():
-                plot.setLimits(xMin=0, xMax=end_s)
-                plot.setXRange(0, end_s, padding=0)
-        self._review, self._selected = review, selected
-        if self.isVisible():
-            self._draw()
-
-    def move_playhead(self, frame: int) -> None:
-        for playhead in self._playheads if self._review else ():
-            assert self._review
-            playhead.setValue(self._review.time_of(frame))
+        for plot in self.plots.values():
+            plot.getViewBox().sigRangeChangedManually.connect(partial(self._zoom, plot))
+        state.results_changed.connect(self._draw)
+        state.selection_changed.connect(self._draw)
+        state.playhead_moved.connect(self._move_playheads)
+        state.viewport_changed.connect(self._follow_viewport)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._draw()
 
+    def _zoom(self, plot: pyqtgraph.PlotItem, *_: object) -> None:
+        start_s, end_s = plot.viewRange()[0]
+        self._state.look_at(start_s, end_s - start_s)
+
+    def _follow_viewport(self) -> None:
+        start_s, length_s = self._state.viewport
+        for plot in self.plots.values() if self.isVisible() else ():
+            plot.setLimits(xMin=0, xMax=self._state.duration_s)
+            plot.setXRange(start_s, start_s + length_s, padding=0)
+
+    def _move_playheads(self) -> None:
+        for playhead in self._playheads:
+            playhead.setValue(self._state.time_of(self._state.playhead))
+
     def _draw(self) -> None:
-        palette = self.palette()
+        if not self.isVisible():
+            return
+        palette, review = self.palette(), self._state.review
         self._canvas.setBackground(palette.base().color())
         for plot, playhead in zip(self.plots.values(), self._playheads, strict=True):
             plot.clearPlots()
@@ -79,18 +84,21 @@ class TrackPlot(QWidget):
             for axis in map(plot.getAxis, ("left", "bottom")):
                 axis.setPen(palette.placeholderText().color())
                 axis.setTextPen(palette.placeholderText().color())
-        if not self._review:
+        if not review:
             return
-        tracks, times = self._review.results.tracks, self._review.all_times()
+        self._follow_viewport()
+        tracks, times = review.results.tracks, review.all_times()
         longest = sorted(tracks, key=lambda number: len(tracks[number].rows), reverse=True)
-        for track in (tracks[number] for number in (self._selected or longest)[:_MOST_TRACKS]):
+        for track in (
+            tracks[number] for number in (self._state.selection or longest)[:_MOST_TRACKS]
+        ):
             # A value for every frame, NaN in the gaps, so that lines break where the ear was lost.
             values = np.full((3, len(track.extent)), np.nan)
-            x, y, width, height = track.rows[:, BOX].T
+            x, y, width, height = track.rows["box"].T
             values[:, track.frames - track.extent.start] = (
                 x + width / 2,
                 y + height / 2,
-                track.rows[:, SCORE],
+                track.rows["score"],
             )
             for plot, series in zip(self.plots.values(), values, strict=True):
                 its_times = times[track.extent.start : track.extent.stop]
@@ -103,9 +111,7 @@ class TrackPlot(QWidget):
                 _span(plot, int(min(map(np.nanmin, curves))), int(max(map(np.nanmax, curves))) + 1)
 
     def _jump(self, place: object) -> None:
-        if self._review:
-            time_s = self.plots["score"].getViewBox().mapSceneToView(place).x()
-            self.sought.emit(self._review.frame_at(time_s))
+        self._state.move_playhead_to(self.plots["score"].getViewBox().mapSceneToView(place).x())
 
 
 def _span(plot: pyqtgraph.PlotItem, low: int, high: int) -> None:

@@ -1,4 +1,4 @@
-"""The list of tracks, which also holds the selection."""
+"""The list of tracks."""
 
 from collections.abc import Sequence
 
@@ -11,11 +11,11 @@ from PySide6.QtCore import (
     QSignalBlocker,
     QSize,
     Qt,
-    Signal,
 )
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from eartrack.formats.summary import TrackSummary
+from eartrack.gui.replay.state import ReplayState
 from eartrack.gui.widgets.actions import clock_text
 from eartrack.gui.widgets.theme import side_colour
 from eartrack.review.tracks import Results
@@ -27,7 +27,7 @@ _COLUMNS = {
     "Side": "The person's own left or right",
     "First": "When it first shows",
     "Last": "When it last shows",
-    "Coverage": "The share of frames between those in which the ear was detected",
+    "Coverage": "The share of frames between those in which the ear was detected or drawn",
     "Score": "The mean score of its detections",
 }
 
@@ -71,14 +71,10 @@ class _Model(QAbstractTableModel):
 
 
 class TrackTable(QTableView):
-    selection_changed = Signal()
-    sought = Signal(int)
-
-    def __init__(self) -> None:
+    def __init__(self, state: ReplayState) -> None:
         super().__init__()
-        self.selected: list[int] = []
+        self._state = state
         self._model = _Model(self)
-        self._results = Results()
         self.setModel(self._model)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setAlternatingRowColors(True)
@@ -96,14 +92,17 @@ class TrackTable(QTableView):
         header.setHighlightSections(False)
         header.setSectionsClickable(True)
         header.setSortIndicator(0, Qt.SortOrder.AscendingOrder)
-        header.sortIndicatorChanged.connect(lambda: self.present(self._results))
-        self.selectionModel().selectionChanged.connect(self._read_selection)
+        header.sortIndicatorChanged.connect(self._list_tracks)
+        self.selectionModel().selectionChanged.connect(lambda: state.select(self._marked()))
         self.doubleClicked.connect(
-            lambda at: self.sought.emit(self._model.rows[at.row()][1].first_frame)
+            lambda at: state.move_playhead(self._model.rows[at.row()][1].first_frame)
         )
+        state.results_changed.connect(self._list_tracks)
+        state.selection_changed.connect(self._follow_selection)
 
-    def present(self, results: Results) -> None:
-        self._results, header = results, self.horizontalHeader()
+    def _list_tracks(self) -> None:
+        review, header = self._state.review, self.horizontalHeader()
+        results = review.results if review else Results()
         column = header.sortIndicatorSection()
         self._model.beginResetModel()
         self._model.rows = sorted(
@@ -112,16 +111,17 @@ class TrackTable(QTableView):
             reverse=header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder,
         )
         self._model.endResetModel()
-        self._mark([number for number in self.selected if number in results.tracks])
+        self._mark()
 
-    def select(self, numbers: list[int]) -> None:
-        self._mark(numbers)
-        if rows := self.selectionModel().selectedRows():
-            self.scrollTo(rows[-1])
-        self.selection_changed.emit()
+    def _follow_selection(self) -> None:
+        # What was picked here is marked already, and marking it again would end a drag.
+        if sorted(self._marked()) != sorted(self._state.selection):
+            self._mark()
+            if rows := self.selectionModel().selectedRows():
+                self.scrollTo(rows[-1])
 
-    def _mark(self, numbers: list[int]) -> None:
-        self.selected, selection = numbers, QItemSelection()
+    def _mark(self) -> None:
+        numbers, selection = self._state.selection, QItemSelection()
         for row, (number, _) in enumerate(self._model.rows):
             if number in numbers:
                 selection.select(
@@ -133,8 +133,5 @@ class TrackTable(QTableView):
             )
         self.viewport().update()
 
-    def _read_selection(self) -> None:
-        self.selected = [
-            self._model.rows[at.row()][0] for at in self.selectionModel().selectedRows()
-        ]
-        self.selection_changed.emit()
+    def _marked(self) -> list[int]:
+        return [self._model.rows[at.row()][0] for at in self.selectionModel().selectedRows()]

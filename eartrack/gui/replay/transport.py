@@ -5,15 +5,16 @@ from PySide6.QtGui import QFontDatabase, QMouseEvent
 from PySide6.QtWidgets import QComboBox, QLabel, QSlider, QStyle, QToolBar
 
 from eartrack.gui.replay.player import Player
+from eartrack.gui.replay.state import ReplayState
 from eartrack.gui.widgets.actions import clock_text, make_action, set_glyph
 
 _SPEEDS = (0.1, 0.25, 0.5, 1, 2, 4, 8)
 
 
 class Transport(QToolBar):
-    def __init__(self, player: Player) -> None:
+    def __init__(self, state: ReplayState, player: Player) -> None:
         super().__init__()
-        self._player = player
+        self._state, self._player = state, player
         self.play = make_action(self, "&Play", "Play or pause", player.toggle, "Space", "play")
         self.back = make_action(
             self, "Previous frame", "One frame back", lambda: player.step(-1), "Left", "back"
@@ -31,18 +32,23 @@ class Transport(QToolBar):
         self.speed.setCurrentIndex(_SPEEDS.index(1))
         self.speed.currentIndexChanged.connect(lambda choice: player.set_speed(_SPEEDS[choice]))
         self.scrubber = _Scrubber(Qt.Orientation.Horizontal)
-        self.scrubber.valueChanged.connect(player.seek)
+        self.scrubber.valueChanged.connect(state.move_playhead)
         self.readout = QLabel(margin=6)
         self.readout.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         self.commands = [
             *(self.play, self.back, self.forward),
             make_action(self, "Back 5 seconds", "", lambda: player.skip(-5), "Shift+Left"),
             make_action(self, "On 5 seconds", "", lambda: player.skip(5), "Shift+Right"),
-            make_action(self, "Go to start", "", lambda: player.seek(0), "Home"),
-            make_action(self, "Go to end", "", lambda: player.seek(self.scrubber.maximum()), "End"),
+            make_action(self, "Go to start", "", lambda: state.move_playhead(0), "Home"),
+            make_action(self, "Go to end", "", self._go_to_end, "End"),
             make_action(self, "Slower", "", lambda: self._shift_speed(-1), "["),
             make_action(self, "Faster", "", lambda: self._shift_speed(1), "]"),
             self.loop,
+        ]
+        self.range_commands = [
+            make_action(self, "Start range here", "", state.start_range_here, "I"),
+            make_action(self, "End range here", "", state.end_range_here, "O"),
+            make_action(self, "Clear range", "", lambda: state.mark_range(None, None), "X"),
         ]
 
         self.addActions([self.back, self.play, self.forward])
@@ -50,10 +56,16 @@ class Transport(QToolBar):
             widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             self.addWidget(widget)
         self.addAction(self.loop)
-        player.moved.connect(self.refresh)
+        for changed in (state.playhead_moved, state.results_changed, player.playing_changed):
+            changed.connect(self._refresh)
 
-    def refresh(self) -> None:
-        review, position = self._player.review, self._player.position
+    def _go_to_end(self) -> None:
+        self._state.move_playhead(self.scrubber.maximum())
+
+    def _refresh(self) -> None:
+        review, position = self._state.review, self._state.playhead
+        for action in (*self.commands, *self.range_commands):
+            action.setEnabled(bool(review))
         if not review:
             return
         last = review.frame_count - 1

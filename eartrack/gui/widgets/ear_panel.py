@@ -31,12 +31,19 @@ class EarPanel(QWidget):
         self._shown = shown
         self.update()
 
+    @property
+    def message(self) -> str:
+        """What stands in place of ears, when there are none to show."""
+        if not self._shown:
+            return "No picture"
+        return "No ears in view" if self._shown.is_analysed else "This frame was not analysed"
+
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             if not (self._shown and self._shown.ears):
                 painter.fillRect(self.rect(), self.palette().base())
                 painter.setPen(self.palette().placeholderText().color())
-                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "No ears in view")
+                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, self.message)
                 return
             ears, picture = self._shown.ears, Octaves(self._shown.frame.image)
             # Room for at least a pair, so that tiles don't jump when a head turns.

@@ -22,15 +22,15 @@ class NoticeBar(QFrame):
         row.addWidget(dismiss)
         self.hide()
 
-    def tell(self, news: str | Exception) -> None:
-        """News fades by itself; an error stays until it is dismissed."""
+    def tell(self, news: str | Exception, *, stays: bool = False) -> None:
+        """News fades by itself, unless it `stays`; an error always stays until it is dismissed."""
         failed = isinstance(news, Exception)
         self.setStyleSheet(
             f"* {{ background: {'#a3262c' if failed else '#1f5f96'}; color: white }}"
         )
         self.label.setText(str(news))
         self.show()
-        if failed:
+        if failed or stays:
             self._timer.stop()
         else:
             self._timer.start()

@@ -26,6 +26,7 @@ class Shown(NamedTuple):
     ears: Sequence[Ear] = ()
     past: Sequence[FrameResult] = ()
     badge: str = ""
+    is_analysed: bool = True
 
 
 class VideoView(QWidget):

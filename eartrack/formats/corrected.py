@@ -1,0 +1,28 @@
+"""Whether a saved CSV holds a person's work."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from eartrack.core.errors import ResultsError
+from eartrack.formats.csv_table import CsvTable
+from eartrack.formats.record import read_record, record_path, was_edited
+
+_HEAD_BYTES = 1 << 16
+
+
+def holds_corrections(path: Path) -> bool:
+    """Made in the window, or in a spreadsheet. False for any other kind of file."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        # Without the zeros, which a spreadsheet's "Unicode text" has.
+        if b"track_id" not in file.read(_HEAD_BYTES).replace(b"\0", b"").lower():
+            return False
+    record = read_record(record_path(path))
+    if record and any(source.corrected for source in record.sources):
+        return True
+    if record and record.csv_hash:
+        return was_edited(path, record)
+    with suppress(ResultsError), CsvTable(path) as table:
+        return table.has_own_columns or any(row.get("corrected") == "1" for row in table)
+    return False

@@ -1,0 +1,23 @@
+"""JSON Lines on standard output, for other programs to read as a run goes."""
+
+import sys
+
+import msgspec
+
+from eartrack.core.columns import EAR_COLUMNS, ear_cells, wall_time_cell
+from eartrack.core.results import FrameResult
+from eartrack.formats.sink import Sink
+
+
+class JsonLinesSink(Sink):
+    def write(self, result: FrameResult) -> None:
+        line = {
+            "source": self.source.name,
+            "frame": result.index,
+            "time_s": result.time_s,
+            "wall_time": wall_time_cell(result),
+            "skipped": result.skipped,
+            "ears": [dict(zip(EAR_COLUMNS, ear_cells(ear), strict=True)) for ear in result.ears],
+        }
+        sys.stdout.buffer.write(msgspec.json.encode(line) + b"\n")
+        sys.stdout.buffer.flush()

@@ -1,0 +1,110 @@
+"""Making outputs from stored results, with their corrections and without analysing again."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from eartrack.analysis.models import Models
+from eartrack.core.outputs import MASKS, Outputs
+from eartrack.core.results import Box, Ear, FrameResult
+from eartrack.core.settings import Settings
+from eartrack.core.urls import is_url, public_name
+from eartrack.export.exports import Exports
+from eartrack.formats.csv_reader import SavedCsv
+from eartrack.formats.record import SourceFacts, facts_of
+from eartrack.imaging.octaves import Octaves
+from eartrack.review.pairing import pair
+from eartrack.segmentation.shape import resample
+from eartrack.sources.opening import open_file
+from eartrack.sources.rereading import Rereader
+from eartrack.sources.seeking import index_frames
+
+
+@dataclass(frozen=True)
+class Stored:
+    """One source's results, to be gone through once."""
+
+    facts: SourceFacts
+    results: Iterable[FrameResult]
+    video: Path | None = None
+
+    @classmethod
+    def of_video(cls, saved: SavedCsv, video: Path) -> "Stored":
+        with open_file(video) as opened:
+            facts = facts_of(opened)
+        results, facts = pair(saved, facts, index_frames(video))
+        return cls(facts, results.between(results.first, results.frames.stop), video)
+
+    @classmethod
+    def without_video(cls, saved: SavedCsv, name: str) -> "Stored":
+        """Its size is 0 by 0 if the CSV has no record."""
+        source = saved.sources[name]
+        unknown = SourceFacts(name=name, width=0, height=0, rate=None if source.is_still else 0)
+        records = saved.record.sources if saved.record else []
+        is_only = len(records) == len(saved.sources) == 1
+        facts = next((each for each in records if is_only or each.name.strip() == name), unknown)
+        is_corrected = facts.corrected or saved.was_edited or source.has_corrected_rows
+        return cls(msgspec.structs.replace(facts, corrected=is_corrected), source.results())
+
+
+def needs_masks(facts: SourceFacts, outputs: Outputs) -> bool:
+    had_masks = bool(facts.settings and facts.settings.masks)
+    return MASKS in outputs.paths or (had_masks and outputs.need_pictures)
+
+
+def write_stored(stored: Stored, exports: Exports, models: Models | None) -> Iterator[FrameResult]:
+    """Yields each result once it is written. `models` are for outputs that `needs_masks`."""
+    facts, outputs = _without_secrets(stored.facts), exports.outputs
+    settings = Settings(masks=True, mirrored=bool(facts.settings and facts.settings.mirrored))
+    models = models if needs_masks(facts, outputs) else None
+    with ExitStack() as held:
+        pictures = None
+        if outputs.need_pictures or models:
+            assert stored.video
+            pictures = held.enter_context(closing(Rereader(stored.video, facts.span.start_s)))
+        if models:
+            models.check_for_video(settings)
+        exports.begin(facts, pictures.source if pictures else None)
+        for result in stored.results:
+            if pictures:
+                result = replace(result, image=pictures.picture(result.index))
+            exports.write(_with_masks(result, models, settings) if models else result)
+            yield result
+
+
+def _without_secrets(facts: SourceFacts) -> SourceFacts:
+    """A CSV may come from a release that let some through."""
+    if not is_url(facts.name):
+        return facts
+    name = public_name(facts.name)
+    damage = facts.damage and facts.damage.replace(facts.name, name)
+    return msgspec.structs.replace(facts, name=name, damage=damage)
+
+
+def _with_masks(result: FrameResult, models: Models, settings: Settings) -> FrameResult:
+    """A CSV holds no masks, so each ear is outlined again, within the box that it has."""
+    assert result.image is not None
+    height, width, _ = result.image.shape
+    lacking = [
+        ear for ear in result.ears if ear.mask is None and _is_inside(ear.box, width, height)
+    ]
+    (refined,) = models.segmenter.refine([(Octaves(result.image), lacking)], settings)
+    masks = {ear.track_id: _fitted(its, ear) for ear, its in zip(lacking, refined, strict=True)}
+    return replace(result, ears=tuple(masks.get(ear.track_id, ear) for ear in result.ears))
+
+
+def _is_inside(box: Box, width: int, height: int) -> bool:
+    left, top, across, down = box.pixels
+    return box.area > 0 and min(left, top) >= 0 and left + across <= width and top + down <= height
+
+
+def _fitted(refined: Ear, ear: Ear) -> Ear:
+    assert refined.mask is not None
+    left, top, width, height = refined.box.pixels
+    # With a blank border, which is what resampling repeats beyond the edge.
+    bordered, area = np.pad(refined.mask, 1), Box(left - 1, top - 1, width + 2, height + 2)
+    return replace(ear, mask=resample(bordered.astype(np.float32), area, ear.box) > 0.5)
