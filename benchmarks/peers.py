@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from eartrack.core.results import Box, Ear, Image, Side
-from eartrack.detection.cpu_runtime import onnxruntime  # With its telemetry off.
+from eartrack.networks.onnx_backend.session import onnxruntime  # With its telemetry off.
 
 
 class Yolo:

@@ -9,16 +9,17 @@ import torch
 import eartrack
 from eartrack import Settings, Side
 from eartrack.core.errors import DeviceError, SettingsError
-from eartrack.detection.config import DEFAULT
+from eartrack.detection.config import DEFAULT, ModelConfig
 from eartrack.detection.detector import Detector, load_detector
-from eartrack.detection.gpu_runtime import GpuScanner
+from eartrack.detection.gpu_scan import GpuScan
 from eartrack.detection.grouping import group
-from eartrack.detection.model import EarModel
 from eartrack.detection.pyramid import plan_pyramid
-from eartrack.detection.resident import ResidentScan
-from eartrack.imaging.octaves import Octaves
+from eartrack.detection.tensor_scan import TensorScan
+from eartrack.imaging.octaves import Octaves, window_places
 from eartrack.networks.devices import available_devices, choose_device, gpu_faults, naming_failure
 from eartrack.networks.model_files import locate
+from eartrack.networks.torch_backend.modules import fold_batch_norm
+from eartrack.training.models import load_cascade
 from tests.media import assert_both_ears
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a cuda device")
@@ -26,7 +27,7 @@ needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a c
 
 @pytest.fixture(scope="module")
 def model():
-    return EarModel.load(locate("detector").path)
+    return load_cascade(locate("detector").path, ModelConfig, "detector")
 
 
 def assert_same_ears(ours, theirs):
@@ -41,6 +42,10 @@ def on_cpu(picture):
     return load_detector(Settings(device="cpu")).detect(Octaves(picture), Settings())
 
 
+def scan(scanner, images):
+    return scanner.scan([Octaves(image) for image in images], 24, np.empty((0, 4)), 0)
+
+
 def ears_in(windows):
     return [ear for ear in group(windows, DEFAULT.support) if ear.score >= DEFAULT.threshold]
 
@@ -53,56 +58,60 @@ def ears_in(windows):
         pytest.param("cuda", torch.float16, marks=needs_cuda),
     ],
 )
-def test_a_resident_scan_finds_what_the_cpu_finds(device, precision, model, pictures):
-    scanner = GpuScanner(model.weights(), device, precision)
+def test_a_tensor_scan_finds_what_the_cpu_finds(device, precision, model, pictures):
+    scanner = GpuScan(model.weights(), device, precision)
     # On CUDA, the later batches replay a graph.
     for first in range(0, 40, 10) if device == "cuda" else [0]:
         batch = [pictures[first][:239, 35:], pictures[first + 9][:239, :34:-1]]
-        for picture, windows in zip(batch, scanner.scan(batch, 24), strict=True):
+        for picture, windows in zip(batch, scan(scanner, batch), strict=True):
             assert_same_ears(ears_in(windows), on_cpu(np.ascontiguousarray(picture)))
 
 
-def test_resident_windows_have_the_cpus_pixels_inside_and_outside_the_picture(model, pictures):
+def test_a_tensor_scans_windows_have_the_cpus_pixels_inside_and_outside_the_picture(
+    model, pictures
+):
     picture, random = pictures[0][:237, :315].copy(), np.random.default_rng(0)
     boxes = random.uniform((-20, -20, 1, 1), (340, 260, 9, 9), (40, 4))
     boxes[:, 2:] = 2 ** boxes[:, 2:]
     pyramid = plan_pyramid(315, 237, 24, DEFAULT.pyramid_step, DEFAULT.large)
-    scan = ResidentScan([network.folded() for network in model.networks], pyramid, (237, 315), 8, 2)
+    scan = TensorScan(
+        [fold_batch_norm(network) for network in model.networks], pyramid, (237, 315), 8, 2
+    )
     atlas, canvas = scan._paint(torch.from_numpy(picture)[None])
     windows = scan._windows(atlas, torch.from_numpy(boxes).float(), model.medium)
     for ours, theirs in (
         (canvas, pyramid.paint(Octaves(picture))[None]),
-        (windows, Octaves(picture).windows(boxes, DEFAULT.medium)),
+        (windows, Octaves(picture).views(window_places(boxes, DEFAULT.medium), 63, 63)),
     ):
         errors = np.abs(ours.permute(0, 2, 3, 1).numpy() + 128 - theirs)
         assert errors.mean() < 0.5 and errors.max() < 6
 
 
 def test_a_crowd_outgrows_the_fixed_shapes_and_loses_no_ear(model, pictures, monkeypatch):
-    monkeypatch.setattr("eartrack.detection.gpu_runtime._FIRST_CAPACITY", 4)
+    monkeypatch.setattr("eartrack.detection.gpu_scan._FIRST_CAPACITY", 4)
     crowd = np.tile(pictures[0][20:220, 60:260], (2, 2, 1))
-    (windows,) = GpuScanner(model.weights(), "cpu", torch.float32).scan([crowd], 24)
+    (windows,) = scan(GpuScan(model.weights(), "cpu", torch.float32), [crowd])
     assert len(ears_in(windows)) == 8
 
 
-def test_a_resident_scan_never_reads_a_value_so_a_graph_can_record_it(model):
+def test_a_tensor_scan_never_reads_a_value_so_a_graph_can_record_it(model):
     """Tensors on the meta device have shapes but no values, and refuse to mix with others."""
-    networks = [network.folded().to("meta", torch.float16) for network in model.networks]
+    networks = [fold_batch_norm(network).to("meta", torch.float16) for network in model.networks]
     pyramid = plan_pyramid(1920, 1080, 32, DEFAULT.pyramid_step, DEFAULT.large)
     pictures = torch.empty((8, 1080, 1920, 3), dtype=torch.uint8, device="meta")
-    windows, hits = ResidentScan(networks, pyramid, (1080, 1920), 128, 2)(pictures)
+    windows, hits = TensorScan(networks, pyramid, (1080, 1920), 128, 2)(pictures)
     assert (windows.shape, windows.dtype, hits.shape) == ((8, 128, 6), torch.float32, ())
 
 
 @pytest.fixture
-def resident(model, monkeypatch):
+def scanning_as_on_cuda(model, monkeypatch):
     """Has the pipeline scan as it does on CUDA."""
     detector = Detector(model.weights(), "cpu")
-    detector._gpu = GpuScanner(model.weights(), "cpu", torch.float32)
+    detector._full_scan = GpuScan(model.weights(), "cpu", torch.float32)
     monkeypatch.setattr("eartrack.runs.pipeline.load_detector", lambda _: detector)
 
 
-def test_a_file_scanned_in_batches_gives_every_frame(resident, clip):
+def test_a_file_scanned_in_batches_gives_every_frame(scanning_as_on_cuda, clip):
     results = list(eartrack.track(clip, Settings(exhaustive=True, min_ear=40)))
     assert [result.index for result in results] == list(range(60))
     for result in results:
@@ -118,16 +127,16 @@ def test_a_file_scanned_in_batches_gives_every_frame(resident, clip):
     ],
 )
 def test_a_scan_that_runs_out_of_memory_is_named_and_keeps_the_rows_before(
-    error, resident, clip, monkeypatch
+    error, scanning_as_on_cuda, clip, monkeypatch
 ):
-    scan, calls = ResidentScan.__call__, iter(range(2))
+    scan, calls = TensorScan.__call__, iter(range(2))
 
     def exhausting(*arguments):
         if next(calls, None) is None:
             raise error
         return scan(*arguments)
 
-    monkeypatch.setattr(ResidentScan, "__call__", exhausting)
+    monkeypatch.setattr(TensorScan, "__call__", exhausting)
     results = []
     with pytest.raises(DeviceError, match="out of memory"):
         results.extend(eartrack.track(clip))
@@ -181,3 +190,18 @@ def test_a_gpu_tracks_as_the_cpu_does(device, clip):
     for ours, theirs in zip(*runs, strict=True):
         assert {ear.side for ear in ours.ears} == set(Side)
         assert_same_ears(ours.ears, theirs.ears)
+
+
+@needs_cuda
+@pytest.mark.parametrize(
+    "settings", [{"mask_model": "segnet"}, {"mask_model": "ped-ced"}, {"model": "paper"}]
+)
+def test_cuda_gives_the_masks_of_the_cpu(settings, pictures):
+    ours, theirs = (
+        eartrack.detect(pictures[0], Settings(device=device, masks=True, **settings))
+        for device in ("cuda", "cpu")
+    )
+    assert_same_ears(ours, theirs)
+    assert sum(ear.mask_area for ear in ours) == pytest.approx(
+        sum(ear.mask_area for ear in theirs), rel=0.05
+    )

@@ -32,12 +32,12 @@ clip, picture, csv, device = sys.argv[1:]
 assert len(eartrack.detect(picture, eartrack.Settings(device=device))) == 2
 for command, source in (("track", clip), ("detect", picture)):
     assert main([command, source, "--csv", csv, "--overwrite", "--device", device]) == 0
+assert eartrack.detect(picture, eartrack.Settings(device=device, masks=True))[0].mask.any()
 assert "torch" not in sys.modules
-assert eartrack.detect(picture, eartrack.Settings(masks=True))[0].mask.any()
 """
 
 
-def test_a_cpu_needs_torch_only_for_masks(clip, pictures, tmp_path):
+def test_a_cpu_needs_no_torch(clip, pictures, tmp_path):
     cv2.imwrite(picture := tmp_path / "face.png", pictures[0])
     arguments = clip, picture, tmp_path / "out.csv", "cpu" if has_gpu_driver() else "auto"
     assert subprocess.run([sys.executable, "-c", WITHOUT_TORCH, *arguments]).returncode == 0

@@ -1,6 +1,5 @@
 import itertools
 from pathlib import Path
-from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -13,11 +12,13 @@ import eartrack
 from eartrack import Box, Ear, Settings, Side
 from eartrack.cli.detect import png_names
 from eartrack.export.crops import paint_masks
-from eartrack.imaging.octaves import Octaves
+from eartrack.networks.layers import SegNetConfig
 from eartrack.networks.model_files import locate
+from eartrack.networks.onnx_backend.backend import OnnxBackend
+from eartrack.networks.torch_backend.backend import TorchBackend
+from eartrack.networks.torch_backend.segnet import SegNet
 from eartrack.runs.demo import portrait
-from eartrack.segmentation import segmenter
-from eartrack.segmentation.segnet import SegNet, SegNetConfig
+from eartrack.segmentation.config import SEGNETS
 from eartrack.segmentation.shape import with_mask
 from eartrack.training.mask_trainer import balanced_loss
 from tests.media import EARS, HEIGHT, WIDTH, assert_both_ears, encode, rows
@@ -63,14 +64,15 @@ def test_masks_are_off_by_default_and_cover_their_boxes(pictures):
         assert 0.45 < ear.mask.mean() < 0.9 and ear.mask_area == ear.mask.sum()
 
 
-def test_bfloat16_gives_the_masks_of_full_precision(pictures, monkeypatch):
-    network, picture = SegNet.load(locate("segnet").path), Octaves(pictures[0])
-    found, masks = [(picture, eartrack.detect(pictures[0]))], []
-    for halved in (False, True):
-        monkeypatch.setattr(segmenter, "prefers_bfloat16", Mock(return_value=halved))
-        (ears,) = segmenter.Segmenter(network, "cpu").refine(found, MASKS)
-        masks.append(paint_masks(ears, WIDTH, HEIGHT))
-    assert iou(*masks) > 0.97
+@pytest.mark.parametrize("name", ["segnet", "ped-ced", "odd sizes and no skips"])
+def test_onnx_runtime_gives_the_odds_that_torch_gives(name, pictures):
+    torch.manual_seed(0)
+    odd = SegNet(SegNetConfig(width=4, stages=3, input_size=(45, 70)))
+    weights = (SegNet.load(locate(name).path) if name in SEGNETS else odd).weights()
+    batch = np.stack([cv2.resize(pictures[n], weights.config.input_size) for n in (0, 20)])
+    ours, exact = (each.segnet(weights)(batch) for each in (OnnxBackend(), TorchBackend("cpu")))
+    # Where two pixels all but tie, rounding decides which of them pooling takes.
+    assert ours.shape == exact.shape and np.abs(ours - exact).mean() < 0.01 * exact.std()
 
 
 def test_tilt_is_clockwise_from_upright():

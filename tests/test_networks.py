@@ -5,43 +5,52 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eartrack.core.results import Side
-from eartrack.detection.config import DEFAULT, PAPER
-from eartrack.detection.cpu_runtime import exported
+from eartrack.detection.config import DEFAULT, PAPER, ModelConfig
 from eartrack.detection.ensemble import Ensemble, look
-from eartrack.detection.grouping import group, partition
-from eartrack.detection.model import EarModel
-from eartrack.detection.network import EarNetwork
+from eartrack.detection.grouping import connected_sets, group
 from eartrack.detection.outputs import rectify, regress
 from eartrack.detection.pyramid import plan_pyramid
-from eartrack.detection.windows import Windows, thinned
+from eartrack.detection.windows import Windows, alike, thinned
 from eartrack.imaging.octaves import Octaves
 from eartrack.networks.layers import Layer, NetworkConfig
 from eartrack.networks.model_files import Weights, locate
-from eartrack.networks.torch_models import as_arrays
+from eartrack.networks.onnx_backend.backend import OnnxBackend
+from eartrack.networks.torch_backend.backend import TorchBackend
+from eartrack.networks.torch_backend.modules import as_arrays
+from eartrack.networks.torch_backend.window_network import WindowNetwork
+from eartrack.training.models import load_cascade
 
 
-def exported_from(network, threads=1):
-    return exported(Weights(network.config, as_arrays(network.state_dict())), threads)
+def on_onnx(network, threads=1):
+    return OnnxBackend(threads).window_network(weights_of(network))
+
+
+def on_torch(network):
+    return TorchBackend("cpu").window_network(weights_of(network))
+
+
+def weights_of(network):
+    return Weights(network.config, as_arrays(network.state_dict()))
 
 
 @pytest.mark.parametrize("config", [DEFAULT.large, DEFAULT.medium, DEFAULT.small, PAPER.large])
 def test_a_shared_map_equals_the_network_slid_window_by_window(config, pictures):
     torch.manual_seed(0)
-    network, picture = EarNetwork(config).eval(), pictures[0][60:180, 60:200]
-    shared = network.folded().shared_maps(picture[None].copy())[0]
+    network, picture = WindowNetwork(config).eval(), pictures[0][60:180, 60:200]
+    shared = on_torch(network)(picture[None].copy())[0]
     side, stride = config.window, config.stride
     assert shared.shape[:2] == tuple((length - side) // stride + 1 for length in picture.shape[:2])
     for row, column in np.ndindex(shared.shape[:2]):
         window = picture[row * stride :][:side, column * stride :][:, :side]
-        alone = network.shared_maps(window[None].copy())
+        alone = network(torch.from_numpy(window[None].copy())).detach()
         np.testing.assert_allclose(shared[row, column], alone[0, 0, 0], atol=1e-4)
 
 
-def test_the_cpu_runtime_equals_torch_to_within_rounding(pictures):
+def test_onnx_runtime_equals_torch_to_within_rounding(pictures):
     batch = np.stack([pictures[0], pictures[9] // 3, pictures[20][:, ::-1]])
-    for network in EarModel.load(locate("detector").path).networks:
+    for network in load_cascade(locate("detector").path, ModelConfig, "detector").networks:
         ours, exact = (
-            maps(batch).reshape(-1, 7) for maps in (exported_from(network, 2), network.shared_maps)
+            maps(batch).reshape(-1, 7) for maps in (on_onnx(network, 2), on_torch(network))
         )
         errors = np.abs(rectify(network.config, ours) - rectify(network.config, exact))
         assert errors.max() < 0.2 and errors.mean() < 0.001
@@ -49,27 +58,27 @@ def test_the_cpu_runtime_equals_torch_to_within_rounding(pictures):
 
 
 @given(st.lists(st.builds(Layer, *[st.integers(1, n) for n in (9, 3, 2)]), min_size=1, max_size=3))
-def test_the_cpu_runtime_equals_torch_whatever_the_layers(layers):
+def test_onnx_runtime_equals_torch_whatever_the_layers(layers):
     torch.manual_seed(0)
-    network = EarNetwork(NetworkConfig(tuple(layers), 16, regresses_box=len(layers) > 1))
+    network = WindowNetwork(NetworkConfig(tuple(layers), 16, regresses_box=len(layers) > 1))
     batch = np.random.default_rng(0).integers(0, 256, (2, 40, 40, 3), np.uint8)
     for _ in range(60):  # Batch normalisation learns each channel's range.
         network(torch.from_numpy(batch))
-    ours, exact = exported_from(network)(batch), network.eval().shared_maps(batch)
+    ours, exact = on_onnx(network)(batch), on_torch(network)(batch)
     assert ours.shape == exact.shape and np.abs(ours - exact).mean() < 0.05
 
 
-def test_a_dead_channel_does_not_upset_the_cpu_runtime(pictures):
-    network = EarModel.load(locate("detector").path).small
+def test_a_dead_channel_does_not_upset_onnx_runtime(pictures):
+    network = load_cascade(locate("detector").path, ModelConfig, "detector").small
     with torch.no_grad():
         network.body[4].weight[:2] = 0
         network.body[4].bias[:2] = torch.tensor((-1.0, 1.0))
     batch = pictures[0][None]
-    assert np.abs(exported_from(network)(batch) - network.shared_maps(batch)).mean() < 0.1
+    assert np.abs(on_onnx(network)(batch) - on_torch(network)(batch)).mean() < 0.1
 
 
 def test_the_papers_configuration_is_its_network():
-    shapes = [tuple(w.shape) for w in EarNetwork(PAPER.large).parameters() if w.ndim == 4]
+    shapes = [tuple(w.shape) for w in WindowNetwork(PAPER.large).parameters() if w.ndim == 4]
     assert shapes == [
         (18, 1, 5, 5),
         (36, 18, 5, 5),
@@ -82,7 +91,7 @@ def test_the_papers_configuration_is_its_network():
 
 @pytest.mark.parametrize("name", ["detector", "paper"])
 def test_the_sparse_ensemble_equals_the_dense_one(name, pictures):
-    ensemble = Ensemble(EarModel.load(locate(name).path).weights(), "cpu")
+    ensemble = Ensemble(load_cascade(locate(name).path, ModelConfig, "detector").weights(), "cpu")
     picture = Octaves(pictures[0])
     sparse = ensemble.confirm(picture, ensemble.scan(picture, 32)[0])
 
@@ -104,11 +113,11 @@ def test_the_sparse_ensemble_equals_the_dense_one(name, pictures):
 
 @pytest.mark.parametrize("name", ["detector", "paper"])
 def test_dropping_hopeless_spots_early_changes_no_ear(name, pictures):
-    ensemble = Ensemble(EarModel.load(locate(name).path).weights(), "cpu")
+    ensemble = Ensemble(load_cascade(locate(name).path, ModelConfig, "detector").weights(), "cpu")
     picture, least = Octaves(pictures[0]), ensemble.config.threshold
     hits = ensemble.scan(picture, 24)[0]
     ours, exact = (
-        group(ensemble.best_of(picture, hits, np.empty((0, 4)), bar), ensemble.config.support)
+        group(ensemble.confirm_best(picture, hits, np.empty((0, 4)), bar), ensemble.config.support)
         for bar in (least, 0)
     )
     wanted = [ear.score for ear in exact if ear.score >= least]
@@ -158,4 +167,4 @@ def test_only_the_best_few_windows_on_each_ear_go_on():
 
 def test_sets_join_through_their_members():
     chain = np.array([(x, 0, 20, 40) for x in (0, 20, 10, 90)], float)
-    assert sorted(partition(chain)) == [[0, 1, 2], [3]]
+    assert sorted(connected_sets(alike(chain))) == [[0, 1, 2], [3]]

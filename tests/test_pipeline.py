@@ -11,9 +11,11 @@ import eartrack
 from eartrack import Settings, State
 from eartrack.analysis.scanner import Scanner
 from eartrack.detection.detector import load_detector
+from eartrack.networks.torch_backend.backend import TorchBackend
+from eartrack.networks.torch_backend.segnet import SegNet
 from eartrack.runs.live_session import LiveSession
 from eartrack.runs.pipeline import Pipeline
-from eartrack.segmentation.segnet import SegNet
+from eartrack.segmentation import loading
 from eartrack.sources.base import Frame
 from eartrack.sources.opening import open_source, parse_address
 from tests.media import RATE, assert_both_ears, encode, wait_for
@@ -150,6 +152,10 @@ def test_running_out_of_gpu_memory_is_named_and_loses_no_analysed_frame(clip, mo
         return forward(*arguments)
 
     monkeypatch.setattr(SegNet, "forward", exhausting)
+    monkeypatch.setattr(
+        "eartrack.segmentation.segmenter.backend_for", lambda *_: TorchBackend("cpu")
+    )
+    monkeypatch.setattr("eartrack.segmentation.loading._load", loading._load.__wrapped__)
     results = []
     with pytest.raises(eartrack.EartrackError, match="out of memory"):
         results.extend(eartrack.track(clip, Settings(masks=True)))

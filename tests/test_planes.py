@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import eartrack
 from eartrack.detection.config import DEFAULT
-from eartrack.imaging.octaves import Octaves
+from eartrack.imaging.octaves import Octaves, window_places
 from eartrack.imaging.planes import Planes
 from eartrack.imaging.views import PlanarOctaves, SparingOctaves
 from eartrack.sources.display import Display
@@ -32,7 +32,10 @@ def assert_same_views(display, frame):
         picture.warp(view := np.empty((64, 48, 3), np.uint8), (300, 200), (-2.5, 0.4, 0.7, 3))
         return view
 
-    assert difference(lambda picture: picture.windows(boxes, DEFAULT.medium)) < 1.2
+    assert (
+        difference(lambda picture: picture.views(window_places(boxes, DEFAULT.medium), 63, 63))
+        < 1.2
+    )
     assert difference(lambda picture: picture.mosaic((256, 270), areas)) < 1.2
     # This view has no grey border to lower the mean.
     assert difference(slanted) < 1.5

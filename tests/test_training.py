@@ -9,20 +9,21 @@ import torch
 
 from eartrack.core.errors import DatasetError
 from eartrack.core.results import Box, Ear, Side
-from eartrack.detection.config import DEFAULT
-from eartrack.detection.model import EarModel
-from eartrack.detection.network import EarNetwork
+from eartrack.detection.config import DEFAULT, ModelConfig
 from eartrack.detection.outputs import LEFT, RIGHT
 from eartrack.formats.datasets import read_photos
 from eartrack.formats.labels import Label
 from eartrack.networks.model_files import locate
+from eartrack.networks.torch_backend.window_network import WindowNetwork
 from eartrack.training.corpus import Corpus
+from eartrack.training.ear_sampling import EarSampler
 from eartrack.training.mask_trainer import MaskTrainer
 from eartrack.training.metrics import PixelTally, Tally
 from eartrack.training.mining import FalseAlarms
+from eartrack.training.models import load_cascade
 from eartrack.training.optimiser import Optimiser
 from eartrack.training.recipes import prepare
-from eartrack.training.sampling import Sampler, Tolerance
+from eartrack.training.sampling import Tolerance
 from eartrack.training.trainer import Plan
 from tests.media import HEIGHT, WIDTH, true_box
 
@@ -159,9 +160,12 @@ def test_a_bad_label_names_its_file_and_cause(layout, file, content, cause, pict
 
 def test_mirroring_a_training_window_swaps_its_side(folder):
     corpus = Corpus(read_photos([folder]))
-    sampler = Sampler(corpus, DEFAULT.medium, Tolerance(0.1, 1.1), FalseAlarms(), Random(0))
-    windows, classes, _ = zip(*(sampler.ear(*corpus.ears[0]) for _ in range(60)), strict=True)
-    outputs = EarModel.load(locate("detector").path).medium.shared_maps(np.stack(windows))[:, 0, 0]
+    sampler = EarSampler(corpus, DEFAULT.medium, Tolerance(0.1, 1.1), FalseAlarms(), Random(0))
+    windows, classes, _ = zip(
+        *(sampler.positive(*corpus.positives[0]) for _ in range(60)), strict=True
+    )
+    medium = load_cascade(locate("detector").path, ModelConfig, "detector").medium
+    outputs = medium(torch.from_numpy(np.stack(windows)))[:, 0, 0].detach().numpy()
     labelled = np.array([allowed[0] for allowed in classes])
     assert (
         set(labelled) == {LEFT, RIGHT} and (outputs[:, :2].argmax(axis=1) == labelled).mean() > 0.9
@@ -262,7 +266,7 @@ def test_pixel_metrics_are_averaged_over_pictures_and_a_miss_scores_nothing():
 
 def test_a_checkpoint_whose_kernels_learnt_by_adamw_goes_on_under_muon():
     torch.manual_seed(0)
-    network = EarNetwork(DEFAULT.small)
+    network = WindowNetwork(DEFAULT.small)
     windows = torch.randint(0, 256, (8, 47, 47, 3), dtype=torch.uint8)
 
     def loss():

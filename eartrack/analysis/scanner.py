@@ -7,7 +7,7 @@ from eartrack.analysis.scenes import CutFinder
 from eartrack.core.results import Ear
 from eartrack.core.settings import Settings
 from eartrack.detection.detector import Detector
-from eartrack.detection.grouping import without_rivals
+from eartrack.detection.grouping import non_maximum_suppression
 from eartrack.imaging.views import Picture, picture_of
 from eartrack.sources.base import Frame
 from eartrack.tracking.track import clear_score
@@ -119,7 +119,9 @@ class Scanner:
         rivals = [ear for ear in found if all(ear.box.iou(other.box) < 0.5 for other in clear)]
         new = [ear for ear in found if _is_apart(ear, clear)]
         self._known += [(ear, newest.frame.time_s) for ear in new if ear.strength < threshold]
-        newest.ears = without_rivals(newest.ears + [e for e in rivals if e.strength >= threshold])
+        newest.ears = non_maximum_suppression(
+            newest.ears + [e for e in rivals if e.strength >= threshold]
+        )
         self._follow_back(held[:-1], new, settings)
         return held
 
@@ -130,7 +132,9 @@ class Scanner:
             traced = self._follow(scanned, lacking, settings)
             scanned.ears += [ear for ear in traced if _is_apart(ear, scanned.ears)]
             seen = traced + [ear for ear in scanned.ears if not _is_apart(ear, ears)]
-            ears = without_rivals(seen) + [ear for ear in lacking if _is_apart(ear, traced)]
+            ears = non_maximum_suppression(seen) + [
+                ear for ear in lacking if _is_apart(ear, traced)
+            ]
 
     def _lenient(self, settings: Settings) -> Settings:
         if settings.exhaustive:

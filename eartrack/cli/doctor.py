@@ -13,8 +13,8 @@ from eartrack.core.settings import Settings
 from eartrack.detection.detector import load_detector
 from eartrack.networks.devices import available_devices, gpu_faults
 from eartrack.networks.model_files import SHIPPED
+from eartrack.segmentation.config import SEGNETS
 from eartrack.segmentation.loading import load_segmenter
-from eartrack.segmentation.segnet import SEGNETS
 from eartrack.sources.camera import list_cameras
 
 

@@ -116,14 +116,14 @@ def _train(parser: ArgumentParser) -> None:
     add("--out", required=True, type=Path, metavar="FILE", help="the model file to write")
     add(
         "--architecture",
-        choices=("default", "paper", "segnet", "ped-ced"),
-        help="a detector (default, paper) or masks (segnet, ped-ced)",
+        choices=("default", "paper", "heads", "segnet", "ped-ced"),
+        help="a detector (default, paper), heads, or masks (segnet, ped-ced)",
     )
     add(
         "--from",
         dest="start",
         metavar="MODEL",
-        help="fine-tune a model file, or a shipped one: detector, paper, segnet, ped-ced",
+        help="fine-tune a model file, or a shipped one: detector, paper, heads, segnet, ped-ced",
     )
     add("--rounds", type=_count, help="rounds, with a checkpoint after each")
     add("--steps", type=_count, help="batches for each network in each round")

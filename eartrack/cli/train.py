@@ -7,15 +7,18 @@ from pathlib import Path
 import cv2
 
 from eartrack.cli.console import progress, progress_bar, say
-from eartrack.cli.evaluate import evaluate
 from eartrack.core.errors import DatasetError, ModelError
 from eartrack.core.settings import Settings
 from eartrack.core.wording import counted
+from eartrack.detection.heads import load_head_detector
 from eartrack.formats.datasets import read_photos
+from eartrack.formats.labels import Photo
 from eartrack.formats.safe_files import check_output, write_whole
 from eartrack.networks.devices import choose_device, naming_failure
 from eartrack.networks.model_files import locate
-from eartrack.segmentation.segnet import SEGNETS
+from eartrack.segmentation.config import SEGNETS
+from eartrack.training.head_metrics import tally_heads
+from eartrack.training.head_photos import read_head_photos
 from eartrack.training.recipes import FINE_TUNING, SCHEDULES, prepare
 from eartrack.training.trainer import Plan, Trainer
 
@@ -32,14 +35,15 @@ def run(options: Namespace) -> None:
     # OpenCV's own threads would only fight the trainer's over tiny windows.
     cv2.setNumThreads(1)
 
-    photos = read_photos(options.folders)
-    favoured = {photo.folder for photo in read_photos(options.favour)}
+    plan = _plan(options)
+    read = read_head_photos if plan.architecture == "heads" else read_photos
+    photos = read(options.folders)
+    favoured = {photo.folder for photo in read(options.favour)}
     if not favoured <= {photo.folder for photo in photos}:
         raise DatasetError("--favour must name folders that are among those trained on")
     held_out = [photo for photo in photos if photo.is_held_out(options.validation)]
     training = [photo for photo in photos if not photo.is_held_out(options.validation)]
     say(f"Training on {counted(len(training), 'photo')}, on {device}; {len(held_out)} held out")
-    plan = _plan(options)
     with naming_failure(device):
         trainer = prepare(
             plan, training, device, favoured, partial(progress, title="Reading", unit="photo")
@@ -50,10 +54,21 @@ def run(options: Namespace) -> None:
         write_whole(options.out, trainer.model.weights().to_bytes())
     checkpoint.unlink()
     say(f"Wrote {options.out}")
-    if held_out and plan.architecture in SEGNETS:
-        evaluate(held_out, Settings(device=device, masks=True, mask_model=options.out))
-    elif held_out:
-        evaluate(held_out, Settings(device=device, model=options.out))
+    if held_out:
+        _evaluate(options.out, plan.architecture, held_out, device)
+
+
+def _evaluate(model: Path, architecture: str, photos: list[Photo], device: str) -> None:
+    if architecture == "heads":
+        watched = progress(photos, "Evaluating", "photo")
+        print(tally_heads(load_head_detector(model, threads=1), watched).describe())
+        return
+    from eartrack.cli.evaluate import evaluate  # It brings in the video and plotting libraries.
+
+    if architecture in SEGNETS:
+        evaluate(photos, Settings(device=device, masks=True, mask_model=model))
+    else:
+        evaluate(photos, Settings(device=device, model=model))
 
 
 def _run_rounds(trainer: Trainer, rounds: int, checkpoint: Path) -> None:

@@ -9,43 +9,43 @@ from eartrack.core.results import Box, Ear, Floats, Side
 from eartrack.core.settings import Settings
 from eartrack.detection.config import ModelConfig
 from eartrack.detection.ensemble import SURE, Ensemble
+from eartrack.detection.full_scan import full_scan_for
 from eartrack.detection.grouping import group, separately
 from eartrack.detection.outputs import LEFT, RIGHT
 from eartrack.detection.windows import Windows
-from eartrack.imaging.octaves import Octaves
+from eartrack.imaging.octaves import Octaves, window_places
 from eartrack.imaging.views import Picture
+from eartrack.networks.backends import device_for_few_windows
 from eartrack.networks.devices import choose_device
 from eartrack.networks.model_files import ModelFile, Weights, locate, read_weights
 
-_BATCH_PIXELS, _MOST_BATCHED = 17_000_000, 8
 _SEARCH_PX, _SEARCH_EAR_PX = 128, 20
+"""A search scans a view that is about six ears wide, with the ear just large enough for L."""
+_SEARCH_SHRINK = 0.8
+"""A lost ear may have become a little smaller."""
 _LEAST_INSIDE = 0.3
+"""With less of its box inside the picture, an ear is mostly a guess."""
 _SIZE_SLACK = 0.7
 """Sizes are estimates, so an ear somewhat under the smallest size still counts."""
 
 
 class Detector:
-    """Holds no state between pictures, so threads may share one."""
+    """Holds no state between pictures, so threads may share one. `Ensemble` explains the method."""
 
-    def __init__(self, model: Weights[ModelConfig], device: str) -> None:
+    def __init__(self, model: Weights[ModelConfig], device: str, threads: int = 1) -> None:
+        """`threads` share a full scan; all else is too little work to share."""
+        self.config = model.config
         self.device = device
         self.model_hash = model.digest()
-        self._gpu = None
-        if device == "cuda" and model.config.large.regresses_box:
-            from eartrack.detection.gpu_runtime import GpuScanner
-
-            self._gpu = GpuScanner(model, device)
-        # With regression, following takes a few small windows: too little to send to a GPU.
-        following_on = "cpu" if model.config.large.regresses_box else device
-        self._ensemble = Ensemble(model, following_on, scanning_on="cpu" if self._gpu else device)
+        self._ensemble = Ensemble(model, device_for_few_windows(self.config.large, device))
+        self._full_scan = full_scan_for(model, self._ensemble, device, threads)
 
     def batch_size(self, width: int, height: int) -> int:
         """How many pictures of this size are best given to `detect_all` at once."""
-        return min(max(_BATCH_PIXELS // (width * height), 1), _MOST_BATCHED) if self._gpu else 1
+        return self._full_scan.batch_size(width, height)
 
     def threshold(self, settings: Settings) -> float:
-        own = self._ensemble.config.threshold
-        return own if settings.threshold is None else settings.threshold
+        return self.config.threshold if settings.threshold is None else settings.threshold
 
     def detect(self, picture: Picture, settings: Settings, known: Sequence[Ear] = ()) -> list[Ear]:
         """The ears that reach the threshold, best first. Sure `known` ones may be left out."""
@@ -55,16 +55,10 @@ class Detector:
         self, pictures: Sequence[Picture], settings: Settings, known: Sequence[Ear] = ()
     ) -> list[list[Ear]]:
         """The same for several pictures of one size."""
-        ensemble, first = self._ensemble, pictures[0]
+        first = pictures[0]
         min_ear = settings.min_ear_for(first.width, first.height)
-        if self._gpu:
-            found = self._gpu.scan([picture.whole() for picture in pictures], min_ear)
-        else:
-            settled = _boxes_of(ear for ear in known if ear.strength >= SURE)
-            least = self.threshold(settings)
-            found = [
-                ensemble.best_of(p, ensemble.scan(p, min_ear)[0], settled, least) for p in pictures
-            ]
+        settled = _boxes_of(ear for ear in known if ear.strength >= SURE)
+        found = self._full_scan.scan(pictures, min_ear, settled, self.threshold(settings))
         return [self._grouped(windows, first, settings) for windows in found]
 
     def follow(self, picture: Picture, near: list[Ear], settings: Settings) -> list[Ear]:
@@ -82,25 +76,22 @@ class Detector:
         """Ears other than the known, of about this box's size or more and a few sizes from it."""
         view, step = np.empty((_SEARCH_PX, _SEARCH_PX, 3), np.uint8), around.size / _SEARCH_EAR_PX
         picture.warp(view, around.centre, (step, 0, 0, step))
-        hits, _ = self._ensemble.scan(Octaves(view), 0.8 * _SEARCH_EAR_PX)
+        hits, _ = self._ensemble.scan(Octaves(view), _SEARCH_SHRINK * _SEARCH_EAR_PX)
         corner = np.subtract(around.centre, step * _SEARCH_PX / 2)
         placed = Windows(hits.boxes * step + (*corner, 0, 0), hits.scores)
-        windows = self._ensemble.best_of(
+        windows = self._ensemble.confirm_best(
             picture, placed, _boxes_of(known), self.threshold(settings)
         )
         return self._grouped(windows, picture, settings)
 
     def side_at(self, picture: Picture, box: Box, settings: Settings) -> Side:
         """The likelier side of an ear that something else has found."""
-        medium = self._ensemble.medium
-        window = picture.windows(
-            np.array([(*box.centre, box.width, box.height)]), self._ensemble.config.medium
-        )
-        outputs = medium.shared_maps(window)[0, 0, 0]
+        medium, boxes = self._ensemble.medium, np.array([(*box.centre, box.width, box.height)])
+        (outputs,) = medium.at(picture, window_places(boxes, medium.config))
         return Side.LEFT if (outputs[LEFT] > outputs[RIGHT]) != settings.mirrored else Side.RIGHT
 
     def _grouped(self, windows: Windows, picture: Picture, settings: Settings) -> list[Ear]:
-        ears, least = group(windows, self._ensemble.config.support), self.threshold(settings)
+        ears, least = group(windows, self.config.support), self.threshold(settings)
         return _as_reported([ear for ear in ears if ear.strength >= least], picture, settings)
 
 
@@ -109,6 +100,7 @@ def _boxes_of(ears: Iterable[Ear]) -> Floats:
 
 
 def _as_reported(ears: list[Ear], picture: Picture, settings: Settings) -> list[Ear]:
+    """Cut to the picture, without those too small or too far outside, and with true sides."""
     frame = Box(0.0, 0.0, picture.width, picture.height)
     smallest = _SIZE_SLACK * settings.min_ear_for(picture.width, picture.height)
     reported = []
@@ -127,4 +119,4 @@ def load_detector(settings: Settings) -> Detector:
 
 @lru_cache(maxsize=4)
 def _load(file: ModelFile, device: str) -> Detector:
-    return Detector(read_weights(file.path, ModelConfig, "detector"), choose_device(device))
+    return Detector(read_weights(file.path, ModelConfig, "detector"), choose_device(device), 4)

@@ -1,36 +1,67 @@
 """Merging the windows that saw the same ear."""
 
-import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from statistics import fmean
+from typing import Protocol, TypeVar
 
-from eartrack.core.results import Box, Ear, Floats, Side
+import numpy as np
+from numpy.typing import NDArray
+
+from eartrack.core.results import Box, Ear, Side
 from eartrack.detection.windows import Windows, alike
 
 
-def partition(boxes: Floats) -> list[list[int]]:
-    """Disjoint sets of boxes (centre x, centre y, width, height) alike in place and size."""
-    sets = DisjointSet(range(len(boxes)))
-    for first, second in np.argwhere(np.triu(alike(boxes), 1)).tolist():
-        sets.merge(first, second)
-    return [sorted(members) for members in sets.subsets()]
+class _Scored(Protocol):
+    @property
+    def box(self) -> Box: ...
+    @property
+    def strength(self) -> float: ...
+
+
+Found = TypeVar("Found", bound=_Scored)
+
+
+def connected_sets(is_joined: NDArray[np.bool_]) -> list[list[int]]:
+    """The sets of rows that this symmetric matrix joins, directly or through other rows."""
+    neighbours = defaultdict(list)
+    for first, second in np.argwhere(is_joined).tolist():
+        neighbours[first].append(second)
+    sets = []
+    while neighbours:
+        members, waiting = [], [next(iter(neighbours))]
+        while waiting:
+            if (row := waiting.pop()) in neighbours:
+                members.append(row)
+                waiting += neighbours.pop(row)
+        sets.append(sorted(members))
+    return sets
 
 
 def group(windows: Windows, support: int | None) -> list[Ear]:
-    """One ear for each set of windows of one side, best first, scored by their RMS."""
-    ears = []
-    for side, side_scores in zip(Side, windows.scores.T, strict=True):
-        boxes, scores = windows.boxes[side_scores > 0], side_scores[side_scores > 0]
-        for members in partition(boxes):
-            weights = scores[members] ** 2
-            best = np.sort(weights)[::-1][:support]
-            box = Box.around(*(weights @ boxes[members] / weights.sum()).tolist())
-            ears.append(Ear(box, side, float(np.sqrt(best.sum() / (support or len(best))))))
-    return without_rivals(ears)
+    """One ear for each set of windows of one side, best first.
+
+    Its score is the root mean square of the set's `support` best windows. A missing one counts as
+    zero, because a real ear is seen by several windows and a false alarm often by one.
+    """
+    ears, boxes = [], windows.boxes.tolist()
+    is_alike = alike(windows.boxes)
+    # In plain Python: with a few windows to an ear, NumPy's calls would cost more than the sums.
+    for side, scores in zip(Side, windows.scores.T, strict=True):
+        squares, is_positive = (scores**2).tolist(), scores**2 > 0
+        for members in connected_sets(is_alike & is_positive & is_positive[:, None]):
+            weights = [squares[member] for member in members]
+            terms = zip(*(boxes[member] for member in members), strict=True)
+            box = Box.around(*(fmean(term, weights) for term in terms))
+            best = sorted(weights, reverse=True)[:support]
+            ears.append(Ear(box, side, math.sqrt(sum(best) / (support or len(best)))))
+    return non_maximum_suppression(ears)
 
 
 def separately(windows: Windows) -> list[Ear]:
     """One ear for each window, for windows that were each placed on an ear of their own."""
-    return without_rivals(
+    return non_maximum_suppression(
         [
             Ear(Box.around(*box), Side.LEFT if left >= right else Side.RIGHT, max(left, right))
             for box, (left, right) in zip(
@@ -40,10 +71,10 @@ def separately(windows: Windows) -> list[Ear]:
     )
 
 
-def without_rivals(ears: list[Ear]) -> list[Ear]:
-    """One spot holds one ear: drop its weaker readings, as the other side or at another size."""
-    kept: list[Ear] = []
-    for ear in sorted(ears, key=lambda ear: ear.strength, reverse=True):
-        if not any(ear.box.overlaps(other.box) for other in kept):
-            kept.append(ear)
+def non_maximum_suppression(found: Iterable[Found]) -> list[Found]:
+    """Best first, without any that overlaps a better one: a spot holds one ear, or one head."""
+    kept: list[Found] = []
+    for candidate in sorted(found, key=lambda each: each.strength, reverse=True):
+        if not any(candidate.box.overlaps(other.box) for other in kept):
+            kept.append(candidate)
     return kept

@@ -1,15 +1,9 @@
 """What a network's raw outputs mean, wherever it ran."""
 
 from eartrack.detection.windows import Rows, library_of
-from eartrack.networks.layers import NetworkConfig
+from eartrack.networks.layers import BOX_TERMS, NetworkConfig
 
 LEFT, RIGHT, BACKGROUND = range(3)
-CLASSES = 3
-BOX_TERMS = 4
-
-
-def output_count(config: NetworkConfig) -> int:
-    return CLASSES + BOX_TERMS * config.regresses_box
 
 
 def rectify(config: NetworkConfig, outputs: Rows) -> Rows:
@@ -29,7 +23,9 @@ def regress(config: NetworkConfig, outputs: Rows, boxes: Rows) -> Rows:
     """Correct the boxes (centre x, centre y, width, height) that windows were placed on."""
     if not config.regresses_box:
         return boxes
-    library, terms = library_of(outputs), outputs[:, CLASSES:].clip(-3, 1)
+    library = library_of(outputs)
+    # On background the terms mean nothing, and unbounded they could give a box of any size.
+    terms = outputs[:, config.classes : config.classes + BOX_TERMS].clip(-3, 1)
     sizes = library.maximum(boxes[:, 2:3], boxes[:, 3:])
     centres, sides = boxes[:, :2] + terms[:, :2] * sizes, library.exp(terms[:, 2:]) * sizes
     corrected: Rows = library.concatenate([centres, sides], axis=1)

@@ -14,6 +14,7 @@ from eartrack.imaging.views import Picture
 from eartrack.networks.layers import NetworkConfig
 
 MAX_LEVEL_PIXELS = 12_000_000
+"""Bounds a scan's memory, which a small smallest ear in a huge picture would exhaust."""
 TYPICAL_ASPECT = 0.55
 """Width over height of a window's box before any regression."""
 
@@ -38,10 +39,11 @@ def plan_pyramid(
     width: int, height: int, min_ear: float, step: float, config: NetworkConfig
 ) -> Pyramid:
     """Plan levels for ears from `min_ear` pixels up to one that fills the picture."""
+    # A level serves sizes half a step to either side. The first starts a little under `min_ear`.
     ear_sizes = [min_ear * step**0.4]
     while ear_sizes[-1] * step**0.5 < min(max(width, height), 2 * min(width, height)):
         ear_sizes.append(ear_sizes[-1] * step)
-    scales = config.ear_px / np.array(ear_sizes)
+    scales = config.object_px / np.array(ear_sizes)
     shapes = np.outer(scales, (height, width)).round().clip(min=1).astype(int)
     if shapes[0].prod() > MAX_LEVEL_PIXELS:
         raise SettingsError(

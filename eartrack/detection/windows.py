@@ -13,9 +13,12 @@ if TYPE_CHECKING:
 
 Rows = TypeVar("Rows", Floats, "Tensor")
 
-_SAME_EAR_SHIFT = 0.3
-_SAME_EAR_RATIO = 1.6
+_SAME_SPOT_SHIFT = 0.3
+"""In box sizes. Corrected boxes on one ear lie closer than this, and two ears further apart."""
+_SAME_SPOT_RATIO = 1.6
+"""Just over the pyramid's step, so that windows from neighbouring levels can meet."""
 _SPARE_WINDOWS = 1
+"""L's best windows on an ear are not always those that M and S like best."""
 
 
 class Windows(NamedTuple):
@@ -52,17 +55,20 @@ def alike(boxes: Rows) -> Rows:
     smaller = library.minimum(sizes, sizes.swapaxes(-1, -2))
     larger = library.maximum(sizes, sizes.swapaxes(-1, -2))
     distances = library.hypot(x - x.swapaxes(-1, -2), y - y.swapaxes(-1, -2))
-    pairs: Rows = (distances < _SAME_EAR_SHIFT * larger) & (larger < _SAME_EAR_RATIO * smaller)
+    pairs: Rows = (distances < _SAME_SPOT_SHIFT * larger) & (larger < _SAME_SPOT_RATIO * smaller)
     return pairs
 
 
 def thinned(boxes: Rows, scores: Rows, support: int | None) -> Rows:
-    """The scores, but zero for windows on an ear that has enough better ones to be scored on."""
+    """Non-maximum suppression that keeps a few: zero scores for all but each ear's best windows.
+
+    An ear is scored on `support` windows, so confirming many more would be wasted.
+    """
     if support is None:
         return scores
     library, left, right = library_of(scores), scores[..., :1], scores[..., 1:]
     strengths, is_left = left + right, left > right
     is_better = (strengths.swapaxes(-1, -2) > strengths) & (is_left.swapaxes(-1, -2) == is_left)
-    rivals = library.logical_and(alike(boxes), is_better).sum(axis=-1, keepdims=True)
-    kept: Rows = scores * (rivals < support + _SPARE_WINDOWS)
+    better = library.logical_and(alike(boxes), is_better).sum(axis=-1, keepdims=True)
+    kept: Rows = scores * (better < support + _SPARE_WINDOWS)
     return kept

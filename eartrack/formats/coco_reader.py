@@ -12,6 +12,7 @@ from eartrack.formats.mask_reader import find_mask
 
 # The usual name, Roboflow's, and CVAT's.
 _NAMES = ("annotations.json", "_annotations.coco.json", "annotations/instances_*.json")
+HEADS_FILE = "heads.json"
 
 
 class _Image(msgspec.Struct):
@@ -25,6 +26,7 @@ class _Annotation(msgspec.Struct):
     category_id: int
     bbox: tuple[float, float, float, float]
     iscrowd: int | bool = 0
+    yaw: float | None = None
 
 
 class _Category(msgspec.Struct):
@@ -38,8 +40,10 @@ class _Coco(msgspec.Struct):
     categories: list[_Category]
 
 
-def read_coco(folder: Path, taken: Collection[Path]) -> Iterator[Photo]:
-    for file in sorted(file for name in _NAMES for file in folder.rglob(name)):
+def read_coco(
+    folder: Path, taken: Collection[Path], names: Collection[str] = _NAMES
+) -> Iterator[Photo]:
+    for file in sorted(file for name in names for file in folder.rglob(name)):
         try:
             coco = msgspec.json.decode(read_text(file), type=_Coco, strict=False)
         except msgspec.DecodeError as error:
@@ -71,6 +75,8 @@ def _labels(coco: _Coco, file: Path) -> dict[int | str, list[Label]]:
             raise DatasetError(f"{where} is for image {annotation.image_id}, which is not listed")
         if not (0 < box.width < 1e6 and 0 < box.height < 1e6 and abs(box.x) + abs(box.y) < 1e6):
             raise DatasetError(f"{where} has a box with no area, or one far outside any picture")
-        side = side_named(names[annotation.category_id], where)
-        labels[annotation.image_id].append(Label(box, side, bool(annotation.iscrowd)))
+        side = None if file.name == HEADS_FILE else side_named(names[annotation.category_id], where)
+        labels[annotation.image_id].append(
+            Label(box, side, bool(annotation.iscrowd), annotation.yaw)
+        )
     return labels

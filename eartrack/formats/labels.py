@@ -20,6 +20,8 @@ class Label:
     """None where the side is unknown."""
     unsure: bool = False
     """Counts neither as an ear nor as background."""
+    yaw_deg: float | None = None
+    """For a head, where it is known: 0 faces the camera, and 90 shows it the left ear."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -71,11 +71,6 @@ class Octaves:
             (self._outside,) * 3,
         )
 
-    def windows(self, boxes: Floats, config: NetworkConfig) -> Plane:
-        """One network's window on each box (centre x, centre y, width, height)."""
-        side = config.window
-        return self.views(window_places(boxes, config), side, side)
-
     def views(self, places: Sequence[Place], height: int, width: int) -> Plane:
         views = np.empty((len(places), height, width, *self._channels), self.whole().dtype)
         for view, place in zip(views, places, strict=True):
@@ -84,6 +79,10 @@ class Octaves:
 
     def whole(self) -> Plane:
         return self._octaves[0]
+
+    def halve_fully(self) -> None:
+        """Make every halving now, rather than when it is first needed."""
+        self._halved(octave_for(max(self.whole().shape[:2])))
 
     def _halvings_for(self, axes: Axes) -> int:
         xx, xy, yx, yy = axes
@@ -99,7 +98,10 @@ class Octaves:
 
 
 def window_places(boxes: Floats, config: NetworkConfig) -> list[Place]:
-    steps = ((x, y, max(width, height) / config.ear_px) for x, y, width, height in boxes.tolist())
+    """One network's window on each box (centre x, centre y, width, height)."""
+    steps = (
+        (x, y, max(width, height) / config.object_px) for x, y, width, height in boxes.tolist()
+    )
     return [((x, y), (step, 0, 0, step)) for x, y, step in steps]
 
 

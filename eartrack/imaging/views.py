@@ -3,10 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from eartrack.core.results import Floats, Image
-from eartrack.imaging.octaves import Area, Axes, Octaves, Place, window_places
+from eartrack.core.results import Image
+from eartrack.imaging.octaves import Area, Axes, Octaves, Place
 from eartrack.imaging.planes import Plane, Planes
-from eartrack.networks.layers import NetworkConfig
 
 _MOST_COVERED = 0.2
 """For a view of a larger share, the whole picture is halved, which serves the next view too."""
@@ -56,13 +55,9 @@ class PlanarOctaves:
         return self._colouring.applied([self._turn.upright(canvas) for canvas in canvases])
 
     def warp(self, target: Image, centre: tuple[float, float], axes: Axes) -> None:
-        target[:] = self._views([(centre, axes)], *target.shape[:2])[0]
+        target[:] = self.views([(centre, axes)], *target.shape[:2])[0]
 
-    def windows(self, boxes: Floats, config: NetworkConfig) -> Image:
-        side = config.window
-        return self._views(window_places(boxes, config), side, side)
-
-    def _views(self, places: list[Place], height: int, width: int) -> Image:
+    def views(self, places: Sequence[Place], height: int, width: int) -> Image:
         stored = [self._stored_place(*place) for place in places]
         views = [plane.views(stored, height, width) for plane in self._planes]
         return self._colouring.applied(views)

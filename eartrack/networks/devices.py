@@ -7,13 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from eartrack.core.errors import DeviceError, SettingsError
-from eartrack.core.importing import importing_quickly
 
 
 def gpu_faults() -> dict[str, str | None]:
     """This machine's GPUs, fastest first, each with the reason why it can't be used, if any."""
-    with importing_quickly():
-        import torch
+    import torch
 
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
     faults: dict[str, str | None] = {name: None for name, found in present.items() if found}
@@ -63,7 +61,8 @@ def naming_failure(device: str) -> Iterator[None]:
     except RuntimeError as error:
         cause, _, _ = str(error).partition("\n")
         # Only CUDA's allocator has a type for this; its driver and Apple's just say so.
-        if isinstance(error, sys.modules["torch"].OutOfMemoryError) or "out of memory" in cause:
+        torch = sys.modules.get("torch")
+        if (torch and isinstance(error, torch.OutOfMemoryError)) or "out of memory" in cause:
             raise DeviceError("the GPU is out of memory; free some, or use --device cpu") from error
         if device != "cpu":
             raise DeviceError(f"the GPU failed ({cause}); use --device cpu") from error

@@ -6,21 +6,22 @@ from itertools import islice
 
 import cv2
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from eartrack.core.results import Box, Ear, Image, Side
+from eartrack.core.results import Box, Ear, Side
 from eartrack.core.settings import Settings
 from eartrack.imaging.octaves import Octaves
 from eartrack.imaging.views import Picture
-from eartrack.networks.devices import naming_failure
-from eartrack.networks.torch_models import fold_batch_norm, prefers_bfloat16
-from eartrack.segmentation.segnet import SegNet
+from eartrack.networks.backends import backend_for
+from eartrack.networks.layers import SegNetConfig
+from eartrack.networks.model_files import Weights
 from eartrack.segmentation.shape import resample, with_mask
 
 _BATCH = 16
+"""Crops at a time, which bounds the memory that a crowd takes."""
 _LEAST_AGREEMENT = 0.25
+"""With a lower IoU between a mask's bounds and the detector's box, it is of something else."""
 _NARROWEST = 0.4
 """Even an ear seen edge-on gets a crop as wide as this share of its size, to allow for error."""
 
@@ -31,13 +32,13 @@ def crop_size(box: Box, crop: float) -> tuple[float, float]:
 
 
 class Segmenter:
-    def __init__(self, network: SegNet, device: str) -> None:
-        self.config = network.config
-        self.model_hash = network.weights().digest()
-        precision = torch.bfloat16 if prefers_bfloat16(device) else torch.float32
-        with naming_failure(device):
-            self._network = fold_batch_norm(network).to(device, precision)
-        self._device = device
+    """Holds no state between pictures, so threads may share one."""
+
+    def __init__(self, model: Weights[SegNetConfig], device: str, threads: int = 1) -> None:
+        self.config = model.config
+        self.device = device
+        self.model_hash = model.digest()
+        self._odds = backend_for(self.config, device, threads).segnet(model)
         self._least_odds = float(np.log(self.config.threshold / (1 - self.config.threshold)))
 
     def refine(
@@ -71,12 +72,6 @@ class Segmenter:
         odds = cv2.resize(self._odds(resized)[0], (picture.width, picture.height))
         regions = _largest_regions(odds > self._least_odds, 2)
         return [(box, mask, float(expit(odds[box.slices][mask]).mean())) for box, mask in regions]
-
-    @torch.inference_mode()
-    def _odds(self, pictures: Image) -> NDArray[np.float32]:
-        with naming_failure(self._device):
-            odds: torch.Tensor = self._network(torch.from_numpy(pictures).to(self._device))
-            return odds.cpu().numpy()
 
     def _refined(self, ear: Ear, odds: NDArray[np.float32], area: Box, frame: Box) -> Ear:
         visible = area.within(frame)

@@ -10,8 +10,11 @@ from numpy.typing import NDArray
 from eartrack.core.results import Box, Ear, FrameResult
 
 _GRID = (64, 96)
+"""Width and height of a track's mean shape: finer than the SegNet's view of the ear."""
 _MEMORY_S = 0.12
-_FORGET_S = 0.6
+"""The mean's time constant: a few frames, which stops flicker and still keeps up with a turn."""
+_FORGET_S = 5 * _MEMORY_S
+"""By then an old shape would weigh under 1%."""
 
 
 def with_mask(ear: Ear, mask: NDArray[np.bool_]) -> Ear:

@@ -1,4 +1,4 @@
-"""Changes of light, lens and surroundings that leave an ear an ear."""
+"""Changes of light, lens and surroundings that leave an ear an ear, and a head a head."""
 
 import math
 from functools import cache
@@ -15,6 +15,7 @@ _TO_GREY = np.tile((0.114, 0.587, 0.299, 0.0), (3, 1))
 _KEEP_COLOUR = np.eye(3, 4)
 _OFFSET = np.tile((0.0, 0.0, 0.0, 1.0), (3, 1))
 _PATTERNS = 512
+"""Of hair and of shade. Drawing one is slow, so they are made once and picked from."""
 _FULL_LIGHT = 128
 _CURVES = [
     (255 * np.linspace(0, 1, 256) ** gamma).round().astype(np.uint8)
@@ -34,17 +35,17 @@ def random_light(random: Random) -> Floats:
     return matrix
 
 
-def degrade(window: Image, ear_px: float, random: Random) -> None:
-    """Apply a poor camera's faults, in place and in proportion to the ear's size."""
+def degrade(window: Image, object_px: float, random: Random) -> None:
+    """Apply a poor camera's faults, in place and in proportion to the object's size."""
     height, width = window.shape[:2]
     if random.random() < 0.4:
         cv2.LUT(window, random.choice(_CURVES), window)
     if random.random() < 0.12:
-        streak = _streak(round(ear_px * random.uniform(0.08, 0.28)), random.randrange(8))
+        streak = _streak(round(object_px * random.uniform(0.08, 0.28)), random.randrange(8))
         cv2.filter2D(window, -1, streak, window)
     captured = window
     if random.random() < 0.3:
-        scale = min(random.uniform(13, 32) / ear_px, 0.9)
+        scale = min(random.uniform(13, 32) / object_px, 0.9)
         shrunk = round(width * scale), round(height * scale)
         captured = np.asarray(cv2.resize(window, shrunk), np.uint8)
     if random.random() < 0.25:
@@ -59,27 +60,27 @@ def degrade(window: Image, ear_px: float, random: Random) -> None:
         cv2.resize(captured, (width, height), window)
 
 
-def cover(window: Image, ear_px: float, clutter: Image, random: Random) -> None:
-    """Lay a patch of clutter over part of the ear or its surroundings, as hair or a hand would."""
+def cover(window: Image, object_px: float, clutter: Image, random: Random) -> None:
+    """Lay a patch of clutter on the object or its surroundings, as hair or a hand would."""
     side = len(window)
     angle, reach = random.uniform(0, math.tau), random.uniform(0.35, 1.3)
-    centre = [round(side / 2 + ear_px * reach * part(angle)) for part in (math.cos, math.sin)]
-    radii = [round(ear_px * reach * random.uniform(*span)) for span in ((0.4, 0.9), (0.5, 1.5))]
+    centre = [round(side / 2 + object_px * reach * part(angle)) for part in (math.cos, math.sin)]
+    radii = [round(object_px * reach * random.uniform(*span)) for span in ((0.4, 0.9), (0.5, 1.5))]
     mask = np.zeros((side, side), np.uint8)
     cv2.ellipse(mask, centre, radii, math.degrees(angle), 0, 360, (1,), cv2.FILLED)
     cv2.copyTo(clutter, mask, window)
 
 
-def lay_hair(window: Image, ear_px: float, hair: Image, random: Random) -> None:
+def lay_hair(window: Image, object_px: float, hair: Image, random: Random) -> None:
     """Let strands of `hair`, a view of the head above, fall over part of the window."""
-    strands = _strands(len(window), ear_px, random.randrange(_PATTERNS))
+    strands = _strands(len(window), object_px, random.randrange(_PATTERNS))
     darkened = hair // np.uint8(random.choice((1, 1, 2, 4)))
     cv2.blendLinear(darkened, window, strands, 1 - strands, window)
 
 
-def shade(window: Image, ear_px: float, random: Random) -> None:
+def shade(window: Image, object_px: float, random: Random) -> None:
     """Light the window unevenly, as a lamp at one side or a hat's brim does."""
-    shadows = _shadows(len(window), ear_px, random.randrange(_PATTERNS))
+    shadows = _shadows(len(window), object_px, random.randrange(_PATTERNS))
     cv2.multiply(window, shadows, window, 1 / _FULL_LIGHT)
 
 
@@ -96,8 +97,28 @@ def cut_surroundings(window: Image, ear: tuple[float, ...], random: Random) -> N
             view[: max(round(room - reach * random.uniform(-0.1, 1)), 0)] = OUTSIDE
 
 
+def frame_tightly(window: Image, head: tuple[float, ...], turn: float, random: Random) -> None:
+    """End the picture close to a head or within it, with its edges turned by `turn` radians."""
+    x, y, width, height = head
+    size, is_portrait, edge = max(width, height), random.random() < 0.6, random.randrange(4)
+    left, right, top, bottom = (
+        size * random.uniform(0.28, 0.7) if is_portrait or index == edge else 2 * len(window)
+        for index in range(4)
+    )
+    corners = np.array([(-left, -top), (right, -top), (right, bottom), (-left, bottom)])
+    cos, sin = math.cos(turn), math.sin(turn)
+    fill_beyond(window, corners @ np.array([(cos, sin), (-sin, cos)]) + (x, y))
+
+
+def fill_beyond(view: Image, corners: Floats, filling: Image | None = None) -> None:
+    """Fill all but this convex polygon, by default with the grey beyond a picture's edge."""
+    outside = np.ones(view.shape[:2], np.uint8)
+    cv2.fillConvexPoly(outside, corners.round().astype(np.int32), (0,))
+    cv2.copyTo(np.full_like(view, OUTSIDE) if filling is None else filling, outside, view)
+
+
 @cache
-def _strands(side: int, ear_px: float, seed: int) -> NDArray[np.float32]:
+def _strands(side: int, object_px: float, seed: int) -> NDArray[np.float32]:
     """How much of each pixel is covered by wavy strands that hang from above the ear."""
     random, fine = np.random.default_rng(seed), 4
     cover = np.zeros((fine * side,) * 2, np.uint8)
@@ -107,16 +128,16 @@ def _strands(side: int, ear_px: float, seed: int) -> NDArray[np.float32]:
         down = np.linspace(-1.1, end + random.normal(0, 0.25), 24)
         waves = curl * np.sin(down * random.uniform(4, 16) + random.uniform(0, math.tau))
         across = random.normal(parting, spread) + random.normal(lean, 0.15) * down + waves
-        path = (np.column_stack([across, down]) * ear_px + side / 2) * fine
-        cv2.polylines(cover, [path.astype(np.int32)], False, (255,), round(ear_px / 12))
+        path = (np.column_stack([across, down]) * object_px + side / 2) * fine
+        cv2.polylines(cover, [path.astype(np.int32)], False, (255,), round(object_px / 12))
     shrunk = cv2.resize(cover, (side, side), interpolation=cv2.INTER_AREA)
     return shrunk.astype(np.float32) / np.float32(255)
 
 
 @cache
-def _shadows(side: int, ear_px: float, seed: int) -> Image:
+def _shadows(side: int, object_px: float, seed: int) -> Image:
     random = np.random.default_rng(seed)
-    patches = round(side / ear_px * random.uniform(0.7, 1.8)) + 1
+    patches = round(side / object_px * random.uniform(0.7, 1.8)) + 1
     stops = cv2.resize(random.normal(-0.3, 0.6, (patches, patches)), (side, side))
     light = (_FULL_LIGHT * 2**stops).clip(30, 200).astype(np.uint8)
     return np.dstack([light] * 3)

@@ -5,19 +5,20 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from eartrack.core.errors import DatasetError
-from eartrack.core.results import Image
+from eartrack.core.results import Floats, Image
 from eartrack.formats.labels import Label, Photo
-from eartrack.imaging.octaves import OUTSIDE, Axes, Octaves
+from eartrack.imaging.octaves import Axes, Octaves
 from eartrack.sources.stills import read_image
+from eartrack.training.augment import fill_beyond
 
 FAVOUR = 3
-"""How many times as often the ears of a favoured folder are drawn."""
-NEAR_SHIFT = 0.62
-NEAR_RATIO = 2.0
+"""How many times as often the labels of a favoured folder are drawn."""
+NEAR_SHIFT, NEAR_RATIO = 0.62, 2.0
+"""A spot this close to a label, in its sizes and as a ratio of sizes, is never called background.
+It is twice as far as a scan's nearest window falls, which leaves a margin between the classes."""
 _UNIT_SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 
 
@@ -32,9 +33,9 @@ class Spot(NamedTuple):
     stretch: float = 1.0
     """How much wider than tall a step across the view is; negative for a mirrored view."""
 
-    def axes(self, ear_px: float) -> Axes:
-        """The matrix from steps in a view where `size` spans `ear_px` to steps on the photo."""
-        down = self.size / ear_px
+    def axes(self, object_px: float) -> Axes:
+        """The matrix from steps in a view where `size` spans `object_px` to steps on the photo."""
+        down = self.size / object_px
         across = down * self.stretch
         cos, sin = math.cos(self.angle), math.sin(self.angle)
         return across * cos, -down * sin, across * sin, down * cos
@@ -47,44 +48,52 @@ class Spot(NamedTuple):
 
 
 class Corpus:
-    def __init__(self, photos: Iterable[Photo], favoured: Collection[Path] = ()) -> None:
+    def __init__(
+        self, photos: Iterable[Photo], favoured: Collection[Path] = (), labelled: str = "ears"
+    ) -> None:
         self.pictures: list[Octaves] = []
         self.labels: list[tuple[Label, ...]] = []
-        self.ears: list[tuple[int, Label]] = []
+        self.positives: list[tuple[int, Label]] = []
         for index, photo in enumerate(photos):
             self.pictures.append(Octaves(read_image(photo.path)))
             self.labels.append(photo.labels)
             repeats = FAVOUR if photo.folder in favoured else 1
-            self.ears += [(index, label) for label in photo.labels if not label.unsure] * repeats
-        if not self.ears:
-            raise DatasetError("the training photos have no labelled ears")
+            sure = [(index, label) for label in photo.labels if not label.unsure]
+            self.positives += sure * repeats
+        if not self.positives:
+            raise DatasetError(f"the training photos have no labelled {labelled}")
 
-    def view(self, spot: Spot, ear_px: float, width: int, height: int) -> Image:
+    def view(self, spot: Spot, object_px: float, width: int, height: int) -> Image:
         view = np.empty((height, width, 3), np.uint8)
-        self.pictures[spot.photo].warp(view, (spot.x, spot.y), spot.axes(ear_px))
+        self.pictures[spot.photo].warp(view, (spot.x, spot.y), spot.axes(object_px))
         return view
 
-    def grey_outside(self, view: Image, spot: Spot, ear_px: float) -> None:
+    def grey_outside(self, view: Image, spot: Spot, object_px: float) -> None:
         """Restore the plain grey beyond the photo's edge, after a view's colours were changed."""
+        if (corners := self.edge_in(view, spot, object_px)) is not None:
+            fill_beyond(view, corners)
+
+    def edge_in(self, view: Image, spot: Spot, object_px: float) -> Floats | None:
+        """The photo's corners in a view's pixels; None if the view lies wholly on the photo."""
         picture = self.pictures[spot.photo]
         height, width = view.shape[:2]
-        xx, xy, yx, yy = spot.axes(ear_px)
+        xx, xy, yx, yy = spot.axes(object_px)
         reach_x = (abs(xx) * width + abs(xy) * height) / 2
         reach_y = (abs(yx) * width + abs(yy) * height) / 2
         if (
             reach_x < spot.x < picture.width - reach_x
             and reach_y < spot.y < picture.height - reach_y
         ):
-            return
+            return None
         inverse = np.array([(yy, -yx), (-xy, xx)]) / (xx * yy - xy * yx)
-        corners = (_UNIT_SQUARE * (picture.width, picture.height) - (spot.x, spot.y)) @ inverse
+        corners: Floats = (
+            _UNIT_SQUARE * (picture.width, picture.height) - (spot.x, spot.y)
+        ) @ inverse
         corners += ((width - 1) / 2, (height - 1) / 2)
-        outside = np.ones((height, width), np.uint8)
-        cv2.fillConvexPoly(outside, corners.round().astype(np.int32), (0,))
-        cv2.copyTo(np.full_like(view, OUTSIDE), outside, view)
+        return corners
 
     def is_background(self, spot: Spot) -> bool:
-        """Whether no ear, sure or not, is close to this spot in both place and size."""
+        """Whether no label, sure or not, is close to this spot in both place and size."""
         for label in self.labels[spot.photo]:
             x, y = label.box.centre
             size = label.box.size

@@ -13,8 +13,8 @@ from eartrack.core.errors import DatasetError
 from eartrack.core.results import Box, Ear, Floats, Image, Side
 from eartrack.formats.labels import Photo, read_mask
 from eartrack.imaging.octaves import OUTSIDE, Octaves
+from eartrack.networks.layers import SegNetConfig
 from eartrack.segmentation.segmenter import crop_size
-from eartrack.segmentation.segnet import SegNetConfig
 from eartrack.training import augment
 from eartrack.training.corpus import Corpus, Spot
 
@@ -123,14 +123,14 @@ class MaskSampler:
         spot: Spot,
         ears: list[_MaskedEar],
         size: tuple[int, int],
-        ear_px: float,
+        object_px: float,
         random: Random,
     ) -> tuple[Image, NDArray[np.uint8]]:
         picture = self.corpus.view(spot, 1, *size)
         if random.random() < 0.7:
             cv2.transform(picture, augment.random_light(random), picture)
         if random.random() < 0.4:
-            augment.degrade(picture, ear_px, random)
+            augment.degrade(picture, object_px, random)
         self.corpus.grey_outside(picture, spot, 1)
         mask = np.zeros(size[::-1], np.uint8)
         axes = np.reshape(spot.axes(1), (2, 2))

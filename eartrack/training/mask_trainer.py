@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from eartrack.segmentation.segnet import SegNet
+from eartrack.networks.torch_backend.segnet import SegNet
 from eartrack.training.mask_sampling import MaskSampler
 from eartrack.training.optimiser import Optimiser
 from eartrack.training.trainer import Plan, Trainer
@@ -33,7 +33,8 @@ class MaskTrainer(Trainer):
             with torch.autocast(self._device, torch.bfloat16, enabled=self._bfloat16):
                 odds = self.model(pictures)
             loss = balanced_loss(odds, targets, self._ear_share)
-            total += self._descend(0, step, loss + _DICE_WEIGHT * _dice_loss(odds, targets))
+            loss = loss + _DICE_WEIGHT * _dice_loss(odds, targets)
+            total += self._descend(0, step, loss).item()
             on_step()
         self.rounds_done += 1
         return [total / self.plan.steps]

@@ -7,19 +7,27 @@ import torch
 
 from eartrack.core.errors import DatasetError
 from eartrack.core.settings import Settings
-from eartrack.detection.config import ARCHITECTURES
+from eartrack.detection.config import ARCHITECTURES, HEADS, HeadModelConfig, ModelConfig
 from eartrack.detection.detector import load_detector
-from eartrack.detection.model import EarModel
 from eartrack.formats.labels import Photo
 from eartrack.networks.model_files import locate
-from eartrack.segmentation.segnet import SEGNETS, SegNet
+from eartrack.networks.torch_backend.segnet import SegNet
+from eartrack.segmentation.config import SEGNETS
 from eartrack.training.corpus import Corpus
-from eartrack.training.detector_trainer import DetectorTrainer
+from eartrack.training.ear_trainer import EarTrainer
+from eartrack.training.head_trainer import HeadTrainer
 from eartrack.training.mask_sampling import MaskSampler
 from eartrack.training.mask_trainer import MaskTrainer
+from eartrack.training.models import Cascade, load_cascade
 from eartrack.training.trainer import Plan
 
-SCHEDULES = {"default": (18, 2400), "paper": (6, 800), "segnet": (6, 800), "ped-ced": (10, 800)}
+SCHEDULES = {
+    "default": (18, 2400),
+    "paper": (6, 800),
+    "heads": (20, 2000),
+    "segnet": (6, 800),
+    "ped-ced": (10, 800),
+}
 """Rounds and steps, as the shipped models had them."""
 FINE_TUNING = (3, 300)
 
@@ -30,14 +38,19 @@ def prepare(
     device: str,
     favoured: Collection[Path] = (),
     watch: Callable[[Sequence[Photo]], Iterable[Photo]] = iter,
-) -> DetectorTrainer | MaskTrainer:
+) -> EarTrainer | HeadTrainer | MaskTrainer:
     """`watch` passes on the photos as they are read, and so can show progress."""
     start = locate(plan.start).path if plan.start else None
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(plan.seed)
-        if plan.architecture in ARCHITECTURES:
-            model = EarModel.load(start) if start else EarModel(ARCHITECTURES[plan.architecture])
-            return DetectorTrainer(plan, model.to(device), Corpus(watch(photos), favoured))
+        if plan.architecture == "heads":
+            heads = (
+                load_cascade(start, HeadModelConfig, "head detector") if start else Cascade(HEADS)
+            )
+            return HeadTrainer(plan, heads.to(device), Corpus(watch(photos), favoured, "heads"))
+        if config := ARCHITECTURES.get(plan.architecture):
+            ears = load_cascade(start, ModelConfig, "detector") if start else Cascade(config)
+            return EarTrainer(plan, ears.to(device), Corpus(watch(photos), favoured))
         network = SegNet.load(start) if start else SegNet(SEGNETS[plan.architecture])
     masked = [photo for photo in photos if photo.mask]
     if not masked:

@@ -1,28 +1,31 @@
-"""Batches of augmented windows for one network."""
+"""Batches of augmented windows for one network: what ears and heads share."""
 
 import itertools
 import math
+from abc import ABC, abstractmethod
 from random import Random
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from eartrack.core.results import Floats, Image, Side
-from eartrack.detection.outputs import BACKGROUND, BOX_TERMS, CLASSES, LEFT, RIGHT
+from eartrack.core.results import Floats, Image
 from eartrack.formats.labels import Label
 from eartrack.networks.layers import NetworkConfig
 from eartrack.training import augment
 from eartrack.training.corpus import NEAR_RATIO, NEAR_SHIFT, Corpus, Spot
 from eartrack.training.mining import FalseAlarms
 
-_SIDE_CLASSES = {Side.LEFT: [LEFT], Side.RIGHT: [RIGHT], None: [LEFT, RIGHT]}
-_EAR_SHARE = 0.4
+_POSITIVE_SHARE = 0.4
+"""Of a batch. Background is the more varied, and gets the rest."""
+_FAR_SHARE = 0.12
+"""Of the positives. They teach the box's correction to reach further than a scan needs."""
+_MINED_SHARE, _NEARBY_SHARE = 0.65, 0.17
+"""Of the background: mined false alarms, and near misses of a label. The rest lies anywhere."""
 
 
 class Tolerance(NamedTuple):
-    """How far off an ear a network's windows fall: in ear sizes, and as a ratio of sizes."""
+    """How far off their object a network's windows fall: in its sizes, and as a ratio of sizes."""
 
     shift: float
     ratio: float
@@ -32,11 +35,19 @@ class Batch(NamedTuple):
     windows: Image
     allowed: NDArray[np.bool_]
     """The classes that count as right for each window."""
-    box_terms: NDArray[np.float32]
-    """Regression targets of the first windows, which are the ones on ears."""
+    terms: NDArray[np.float32]
+    """Regression targets of the first windows, which are the positives."""
 
 
-class Sampler:
+class Example(NamedTuple):
+    window: Image
+    classes: list[int]
+    """Those that count as right for it."""
+    terms: tuple[float, ...]
+    """Its regression target."""
+
+
+class Sampler(ABC):
     def __init__(
         self,
         corpus: Corpus,
@@ -51,58 +62,57 @@ class Sampler:
         self._false_alarms = false_alarms
         self._cumulative_weights = list(itertools.accumulate(false_alarms.weights.tolist()))
         self._random = random
+        self._positives = corpus.positives
 
     def batch(self, size: int) -> Batch:
-        side = self._config.window
-        ears = round(size * _EAR_SHARE)
-        batch = Batch(
-            np.empty((size, side, side, 3), np.uint8),
-            np.zeros((size, CLASSES), np.bool_),
-            np.empty((ears, BOX_TERMS), np.float32),
-        )
-        for row in range(ears):
-            photo, label = self._random.choice(self._corpus.ears)
-            batch.windows[row], classes, batch.box_terms[row] = self.ear(photo, label)
-            batch.allowed[row, classes] = True
-        for row in range(ears, size):
-            batch.windows[row] = self._render(*self._background(), (0, 0, 0.6, 1))
-        batch.allowed[ears:, BACKGROUND] = True
-        return batch
+        side, count = self._config.window, round(size * _POSITIVE_SHARE)
+        windows = np.empty((size, side, side, 3), np.uint8)
+        allowed, targets = np.zeros((size, self._config.classes), np.bool_), []
+        for row in range(count):
+            windows[row], classes, terms = self.positive(*self._random.choice(self._positives))
+            allowed[row, classes] = True
+            targets.append(terms)
+        for row in range(count, size):
+            windows[row] = self._render(*self._background(), (0, 0, 0.6, 1))
+        allowed[count:, -1] = True  # Background is the last class.
+        return Batch(windows, allowed, np.array(targets, np.float32))
 
-    def ear(self, photo: int, label: Label) -> tuple[Image, list[int], tuple[float, ...]]:
-        """A window near an ear, the classes that are right for it, and its regression target."""
-        random = self._random
-        angle, stretch = self._pose()
-        # An ear is closer to the ellipse in its box than to the box, whose corners would swing out.
-        cos, sin = math.cos(angle), math.sin(angle)
-        width = math.hypot(label.box.width * cos, label.box.height * sin) / abs(stretch)
-        height = math.hypot(label.box.width * sin, label.box.height * cos)
-        side = label.side.opposite if label.side and stretch < 0 else label.side
-        classes = _SIDE_CLASSES[side]
+    @abstractmethod
+    def positive(self, photo: int, label: Label) -> Example:
+        """A window near this label."""
 
-        shift, ratio = self._tolerance
-        if self._config.regresses_box and random.random() < 0.12:
-            # Further off, a window may call it background, but must still point at the ear.
+    @abstractmethod
+    def _pose(self) -> tuple[float, float]:
+        """A random angle and stretch for a `Spot`."""
+
+    @abstractmethod
+    def _render(self, spot: Spot, light: Floats, box: tuple[float, ...]) -> Image:
+        """The augmented window on a spot. `box` places the object, in units of the spot's size."""
+
+    def _near(
+        self, centred: Spot, width: float, height: float
+    ) -> tuple[Image, bool, tuple[float, ...]]:
+        """A window that is a little off an object, whether it is far off, and its box's terms.
+
+        A window that is far off may be called background, but must still point at the object.
+        """
+        random, (shift, ratio) = self._random, self._tolerance
+        is_far = self._config.regresses_box and random.random() < _FAR_SHARE
+        if is_far:
             shift, ratio = min(2 * shift, 0.8 * NEAR_SHIFT), min(ratio**2, 0.9 * NEAR_RATIO)
-            classes = [*classes, BACKGROUND]
         across, down = random.uniform(-shift, shift), random.uniform(-shift, shift)
-        size = max(width, height) * ratio ** random.uniform(-1, 1)
-        spot = Spot(photo, *label.box.centre, size, angle, stretch).moved(-across, -down)
+        size = centred.size * ratio ** random.uniform(-1, 1)
+        spot = centred._replace(size=size).moved(-across, -down)
         box = (across, down, width / size, height / size)
         window = self._render(spot, augment.random_light(random), box)
-        return window, classes, (across, down, math.log(box[2]), math.log(box[3]))
-
-    def _pose(self) -> tuple[float, float]:
-        random = self._random
-        angle = random.uniform(-0.8, 0.8) if random.random() < 0.2 else random.gauss(0, 0.15)
-        return angle, random.choice((-1, 1)) * math.exp(random.gauss(0, 0.14))
+        return window, is_far, (across, down, math.log(box[2]), math.log(box[3]))
 
     def _background(self) -> tuple[Spot, Floats]:
         random = self._random
         # Bounded, since a photo can be all ear; the last resort looks beyond its edge.
         for _ in range(100):
             kind, light = random.random(), augment.random_light(random)
-            if kind < 0.65 and self._cumulative_weights:
+            if kind < _MINED_SHARE and self._cumulative_weights:
                 rows = range(len(self._cumulative_weights))
                 row = random.choices(rows, cum_weights=self._cumulative_weights)[0]
                 spot, mined_light = self._false_alarms.spot(row)
@@ -110,8 +120,8 @@ class Sampler:
                     random.gauss(0, 0.05), random.gauss(0, 0.05), random.uniform(0.9, 1.1)
                 )
                 light = mined_light if random.random() < 0.5 else light
-            elif kind < 0.82:
-                photo, label = random.choice(self._corpus.ears)
+            elif kind < _MINED_SHARE + _NEARBY_SHARE:
+                photo, label = random.choice(self._corpus.positives)
                 spot = Spot(photo, *label.box.centre, label.box.size, *self._pose())
                 spot = spot.moved(
                     random.gauss(0, 1), random.gauss(0, 1), 3 ** random.uniform(-1, 1)
@@ -130,23 +140,18 @@ class Sampler:
         x, y = random.uniform(0, picture.width), random.uniform(0, picture.height)
         return Spot(photo, x, y, size, *self._pose())
 
-    def _render(self, spot: Spot, light: Floats, box: tuple[float, ...]) -> Image:
-        """The augmented window on a spot. `box` places the ear in it, in units of its size."""
-        random, side, ear_px = self._random, self._config.window, self._config.ear_px
-        window = self._corpus.view(spot, ear_px, side, side)
-        if random.random() < 0.12:
-            above = spot.moved(random.gauss(0, 0.2), -random.uniform(0.8, 1.2))
-            augment.lay_hair(window, ear_px, self._corpus.view(above, ear_px, side, side), random)
-        elif random.random() < 0.2:
-            clutter = self._anywhere()
-            if self._corpus.is_background(clutter):
-                augment.cover(window, ear_px, self._corpus.view(clutter, side, side, side), random)
-        if random.random() < 0.25:
-            augment.shade(window, ear_px, random)
-        cv2.transform(window, light, window)
-        augment.degrade(window, ear_px, random)
-        self._corpus.grey_outside(window, spot, ear_px)
-        if random.random() < 0.17:
-            x, y, width, height = (term * ear_px for term in box)
-            augment.cut_surroundings(window, (x + side / 2, y + side / 2, width, height), random)
-        return window
+    def _cover(self, window: Image) -> None:
+        if (clutter := self._clutter()) is not None:
+            augment.cover(window, self._config.object_px, clutter, self._random)
+
+    def _clutter(self) -> Image | None:
+        """A window's worth of some photo's background, if the one place that is tried has it."""
+        spot, side = self._anywhere(), self._config.window
+        return (
+            self._corpus.view(spot, side, side, side) if self._corpus.is_background(spot) else None
+        )
+
+    def _in_pixels(self, box: tuple[float, ...]) -> tuple[float, ...]:
+        """Centre x, centre y, width and height in the window."""
+        x, y, width, height = (term * self._config.object_px for term in box)
+        return x + self._config.window / 2, y + self._config.window / 2, width, height

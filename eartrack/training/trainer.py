@@ -12,12 +12,15 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from eartrack.core.errors import ModelError
-from eartrack.networks.torch_models import as_arrays, prefers_bfloat16
+from eartrack.networks.torch_backend.modules import as_arrays, prefers_bfloat16
 from eartrack.training.corpus import Corpus
 from eartrack.training.optimiser import Optimiser
 
 _PEAK_RATE = 4e-3
 _FINE_TUNING_RATE = 3e-4
+"""Low enough that a few photos adjust a model, and don't undo it."""
+_WARM_UP = 0.04
+"""The share of a run over which the rate rises to its peak. A cosine then takes it to zero."""
 
 
 class Plan(msgspec.Struct, frozen=True):
@@ -78,16 +81,17 @@ class Trainer(ABC):
     def _restore(self, extras: dict[str, Tensor]) -> None:  # noqa: B027
         """Take those back."""
 
-    def _descend(self, network: int, step: int, loss: Tensor) -> float:
+    def _descend(self, network: int, step: int, loss: Tensor) -> Tensor:
+        """Take a step. The loss comes back unread, since reading it would wait for a GPU."""
         progress = (self.rounds_done + (step + 0.5) / self.plan.steps) / self.plan.rounds
-        one_cycle = min(progress / 0.04, 1) * (1 + math.cos(math.pi * progress)) / 2
+        one_cycle = min(progress / _WARM_UP, 1) * (1 + math.cos(math.pi * progress)) / 2
         peak = _FINE_TUNING_RATE if self.plan.start else _PEAK_RATE
         self._optimisers[network].descend(loss, one_cycle * peak)
-        return loss.item()
+        return loss.detach()
 
     def _random(self, purpose: str) -> Random:
         return Random(f"{self.plan.seed} {self.rounds_done} {purpose}")
 
     def _identity(self) -> str:
-        run = (self.plan, len(self._corpus.pictures), len(self._corpus.ears))
+        run = (self.plan, len(self._corpus.pictures), len(self._corpus.positives))
         return msgspec.json.encode(run).decode()

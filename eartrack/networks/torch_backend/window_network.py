@@ -1,22 +1,14 @@
-"""The one network class behind S, M and L."""
+"""The one network class behind L, M, S and the head networks."""
 
-from typing import Self
-
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from eartrack.core.results import Image
-from eartrack.detection.outputs import output_count
-from eartrack.networks.devices import naming_failure
 from eartrack.networks.layers import CONTRAST_KERNEL, MID_GREY, NORM_EPSILON, NetworkConfig
-from eartrack.networks.torch_models import fold_batch_norm
 
 
-class EarNetwork(nn.Module):
-    """Scores left ear, right ear and background, and may regress the ear's box.
+class WindowNetwork(nn.Module):
+    """Convolutions that give a window's class logits and regression terms.
 
     No layer pads, so one pass over a large picture (a shared map) gives exactly the outputs of
     sliding the network over it, `config.stride` pixels at a time.
@@ -40,7 +32,7 @@ class EarNetwork(nn.Module):
                 layers.append(nn.MaxPool2d(layer.pool))
             channels = layer.channels
         self.body = nn.Sequential(*layers)
-        self.head = nn.Conv2d(channels, output_count(config), 1)
+        self.head = nn.Conv2d(channels, config.output_count, 1)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, pictures: Tensor) -> Tensor:
@@ -53,18 +45,6 @@ class EarNetwork(nn.Module):
             pixels = _normalise_contrast(pixels)
         outputs: Tensor = self.head(self.body(pixels.to(self.head.weight.dtype)))
         return outputs.permute(0, 2, 3, 1)
-
-    @torch.inference_mode()
-    def shared_maps(self, pictures: Image) -> NDArray[np.float32]:
-        """The raw outputs for every window of each picture, wherever the network runs."""
-        device = self.head.weight.device
-        with naming_failure(device.type):
-            outputs: Tensor = self(torch.from_numpy(pictures).to(device))
-            return outputs.cpu().numpy()
-
-    def folded(self) -> Self:
-        """A faster copy for inference."""
-        return fold_batch_norm(self)
 
 
 def _normalise_contrast(pixels: Tensor) -> Tensor:

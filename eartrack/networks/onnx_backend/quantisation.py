@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eartrack.core.results import Floats
-from eartrack.networks.layers import NORM_EPSILON, NetworkConfig
+from eartrack.networks.layers import NetworkConfig
 from eartrack.networks.model_files import Weights
+from eartrack.networks.onnx_backend.batch_norm import folded_layer
 
 _DEVIATIONS = 10
-"""How far above its mean an activation may rise before it is clipped."""
+"""How far above its mean an activation may rise before it is clipped. Ears are rare among
+windows, so the features that answer to them lie far out."""
 _LARGEST_WEIGHT = 63
 """Seven bits, since with eight the sums overflow on processors that lack VNNI."""
 
@@ -30,21 +32,14 @@ def is_quantisable(config: NetworkConfig) -> bool:
 
 
 def quantise(network: Weights[NetworkConfig]) -> tuple[list[IntegerLayer], Floats]:
-    """The body's layers, and what a step of one is worth in each channel of the last."""
+    """The body's layers, and what one step of a byte is worth in each channel of the last."""
     layers, steps = [], np.ones(3)
     for depth, layer in enumerate(network.config.layers):
-        # `EarNetwork.body` has a convolution, a batch normalisation and a ReLU for each layer.
         shape = layer.channels, len(steps), layer.kernel, layer.kernel
-        kernels = network.array(f"body.{3 * depth}.weight", *shape)
-        gain, shift, mean, variance = (
-            network.array(f"body.{3 * depth + 1}.{name}", layer.channels)
-            for name in ("weight", "bias", "running_mean", "running_var")
-        )
-        inverse = 1 / np.sqrt(variance + NORM_EPSILON)
-        weights = kernels * (gain * inverse)[:, None, None, None] * steps[:, None, None]
-        biases = shift - mean * inverse * gain
+        kernels, biases, means, deviations = folded_layer(network, "body", depth, shape)
+        weights = kernels * steps[:, None, None]
         # Batch normalisation states each channel's mean and deviation, so no pictures are needed.
-        highest = shift.clip(min=0) + _DEVIATIONS * abs(gain)
+        highest = means.clip(min=0) + _DEVIATIONS * deviations
         steps = highest.astype(np.float64).clip(min=1e-6) / 255
         # The second term keeps the bias of a channel that has all but died within 32 bits.
         units = np.abs(weights).max(axis=(1, 2, 3)) / _LARGEST_WEIGHT + (abs(biases) + steps) / 1e9
@@ -60,7 +55,10 @@ def quantise(network: Weights[NetworkConfig]) -> tuple[list[IntegerLayer], Float
 
 
 def _rounded(kernels: Floats) -> NDArray[np.int8]:
-    """Keeping each small kernel's sum, since neighbouring pixels are alike and errors would add."""
+    """Round each 2-D kernel so that its sum is kept, by rounding its largest fractions up.
+
+    Neighbouring pixels are alike, so errors that all lean one way would add up.
+    """
     flat = kernels.reshape(*kernels.shape[:2], -1)
     lower = np.floor(flat)
     owed = (flat.sum(axis=2) - lower.sum(axis=2)).round()

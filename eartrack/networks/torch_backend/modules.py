@@ -1,4 +1,4 @@
-"""What the detector's networks and the SegNets share in torch."""
+"""Between model files and torch modules."""
 
 import copy
 from collections.abc import Callable, Mapping
@@ -18,7 +18,10 @@ def as_arrays(tensors: Mapping[str, Tensor]) -> Arrays:
 
 
 def built(kind: Callable[[Config], Model], weights: Weights[Config]) -> Model:
-    model = kind(weights.config)
+    """The module of this kind that holds these weights."""
+    # Its first, random weights must not use up the caller's random numbers.
+    with torch.random.fork_rng(devices=[]):
+        model = kind(weights.config)
     shapes = {name: tensor.shape for name, tensor in model.state_dict().items()}
     model.load_state_dict({n: torch.from_numpy(weights.array(n, *s)) for n, s in shapes.items()})
     return model.eval()

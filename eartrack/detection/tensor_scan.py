@@ -6,12 +6,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from eartrack.detection.network import EarNetwork
 from eartrack.detection.outputs import rectify, regress
 from eartrack.detection.pyramid import Pyramid
 from eartrack.detection.windows import thinned
 from eartrack.imaging.octaves import octave_for
 from eartrack.networks.layers import MID_GREY
+from eartrack.networks.torch_backend.window_network import WindowNetwork
 
 
 class Verdicts(NamedTuple):
@@ -21,15 +21,18 @@ class Verdicts(NamedTuple):
     """The most windows that L found positive in any one picture."""
 
 
-class ResidentScan:
-    """`Ensemble.scan` and then `best_of`, on L's best `capacity` windows in each picture.
+class TensorScan:
+    """`Ensemble.scan` and then `confirm_best`, on L's best `capacity` windows in each picture.
+
+    A picture's octaves (itself and its halvings) lie on one atlas, so that a single call can cut
+    out windows of every size.
 
     A call neither reads from the host nor waits for the device, so a CUDA graph can record it.
     """
 
     def __init__(
         self,
-        networks: list[EarNetwork],
+        networks: list[WindowNetwork],
         pyramid: Pyramid,
         size: tuple[int, int],
         capacity: int,
@@ -88,9 +91,9 @@ class ResidentScan:
             canvas[..., rows, columns] = functional.interpolate(octave, size, mode="bilinear")
         return atlas, canvas
 
-    def _windows(self, atlas: Tensor, boxes: Tensor, network: EarNetwork) -> Tensor:
+    def _windows(self, atlas: Tensor, boxes: Tensor, network: WindowNetwork) -> Tensor:
         side, (height, width) = network.config.window, self._sizes[0]
-        steps = boxes[:, 2:].amax(dim=1) / network.config.ear_px
+        steps = boxes[:, 2:].amax(dim=1) / network.config.object_px
         depths = steps.log2().clamp(0, len(self._sizes) - 1).long()
         rows, columns, tops = self._places.index_select(0, depths).T[..., None]
         offsets = steps[:, None] * (torch.arange(side, device=atlas.device) - (side - 1) / 2)

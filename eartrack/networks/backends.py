@@ -1,0 +1,43 @@
+"""The one interface behind which every network runs, and the choice among its back ends."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eartrack.core.results import Image
+from eartrack.networks.layers import NetworkConfig, SegNetConfig
+from eartrack.networks.model_files import Weights
+from eartrack.networks.onnx_backend.backend import OnnxBackend
+
+Forward = Callable[[Image], NDArray[np.float32]]
+"""A loaded network: from BGR bytes (picture, height, width, 3) to its raw outputs."""
+
+
+class Backend(Protocol):
+    """Loads networks. They take and give NumPy arrays, and threads may share them."""
+
+    def window_network(self, weights: Weights[NetworkConfig]) -> Forward:
+        """Gives a shared map of each picture: (picture, window's row, its column, output)."""
+
+    def segnet(self, weights: Weights[SegNetConfig]) -> Forward:
+        """Gives each pixel's log-odds of being ear: (picture, row, column)."""
+
+
+def backend_for(config: NetworkConfig | SegNetConfig, device: str, threads: int = 1) -> Backend:
+    """The fastest back end that can run such a network on this device.
+
+    `threads` bounds ONNX Runtime. torch has one pool for the whole process, which is left alone.
+    """
+    if device == "cpu" and OnnxBackend.can_run(config):
+        return OnnxBackend(threads)
+    # Only now, since importing torch takes longer than tracking a short clip.
+    from eartrack.networks.torch_backend.backend import TorchBackend
+
+    return TorchBackend(device)
+
+
+def device_for_few_windows(config: NetworkConfig, device: str) -> str:
+    """In 8-bit integers, a CPU is done with a few windows before a GPU would have received them."""
+    return "cpu" if OnnxBackend.can_run(config) else device

@@ -1,0 +1,1 @@
+"""The networks as torch defines them: for training, for GPUs, and for the paper's model."""

@@ -1,0 +1,34 @@
+"""A detector's networks together, in torch, as they are trained and saved."""
+
+from pathlib import Path
+from typing import Generic, TypeVar, cast
+
+from torch import nn
+
+from eartrack.detection.config import HeadModelConfig, ModelConfig
+from eartrack.networks.model_files import Weights, read_weights
+from eartrack.networks.torch_backend.modules import as_arrays, built
+from eartrack.networks.torch_backend.window_network import WindowNetwork
+
+Config = TypeVar("Config", ModelConfig, HeadModelConfig)
+
+
+class Cascade(nn.Module, Generic[Config]):
+    """L, M and S for ears, or the scanning and the confirming network for heads."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.config: Config = config
+        for name, network in config.networks.items():
+            self.add_module(name, WindowNetwork(network))
+
+    @property
+    def networks(self) -> list[WindowNetwork]:
+        return cast(list[WindowNetwork], list(self.children()))
+
+    def weights(self) -> Weights[Config]:
+        return Weights(self.config, as_arrays(self.state_dict()))
+
+
+def load_cascade(path: Path, kind: type[Config], noun: str) -> Cascade[Config]:
+    return built(Cascade, read_weights(path, kind, noun))
