@@ -1,0 +1,62 @@
+"""Files that eartrack 0.1.0 wrote still open and resume.
+
+The models are tiny and untrained. Each checkpoint is round 1 of fine-tuning one on the "COCO with
+masks" layout. The hashes and losses are those that 0.1.0 gave.
+"""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from eartrack import Settings, Side
+from eartrack.core.results import Ear
+from eartrack.detection.config import ModelConfig
+from eartrack.detection.detector import Detector
+from eartrack.imaging.octaves import Octaves
+from eartrack.networks.layers import SegNetConfig
+from eartrack.networks.model_files import read_weights
+from eartrack.segmentation.segmenter import Segmenter
+from tests.media import true_box
+from tests.test_training import lay_out
+
+FILES = Path(__file__).parent / "data" / "format1"
+
+
+def test_a_detector_opens_and_keeps_its_hash(pictures):
+    detector = Detector(
+        read_weights(FILES / "detector.safetensors", ModelConfig, "detector"), "cpu"
+    )
+    assert detector.model_hash.startswith("8afe72a06caa6f62")
+    assert detector.detect(Octaves(pictures[0]), Settings(threshold=0))
+
+
+def test_a_segnet_opens_and_keeps_its_hash(pictures):
+    segmenter = Segmenter(read_weights(FILES / "segnet.safetensors", SegNetConfig, "SegNet"), "cpu")
+    assert segmenter.model_hash.startswith("71ffe2c2efa9742f")
+    found = [(Octaves(pictures[0]), [Ear(true_box(Side.LEFT, 0), Side.LEFT, 1)])]
+    assert segmenter.refine(found, Settings())[0][0].mask.any()
+
+
+@pytest.mark.parametrize(
+    ("name", "architecture", "losses"),
+    [("detector", "default", [2.958, 2.331, 2.083]), ("segnet", "segnet", [2.010])],
+)
+def test_a_checkpoint_resumes(name, architecture, losses, cli, pictures, tmp_path):
+    shutil.copy(FILES / f"{name}.safetensors", tmp_path)
+    shutil.copy(FILES / f"{name}-checkpoint.safetensors", tmp_path / "mine.checkpoint")
+    folder = lay_out("COCO with masks", tmp_path / "set", pictures)
+    plan = (
+        "--from",
+        f"{name}.safetensors",
+        "--architecture",
+        architecture,
+        "--rounds",
+        2,
+        "--steps",
+        2,
+    )
+    code, _, err = cli("train", folder, *plan, "--validation", 0, "--out", "mine", "--resume")
+    assert code == 0 and "Round 1" not in err
+    reported = err.split("Round 2 of 2: loss ")[1].splitlines()[0].split(",")
+    assert [float(loss) for loss in reported] == pytest.approx(losses, rel=0.1)
