@@ -25,16 +25,10 @@ class Graph:
 
     def apply(self, operator: str, *operands: str | ArrayLike, **attributes: Any) -> str:
         """Add a node on these values and constants, and return the name of its result."""
-        return self.apply_for(1, operator, *operands, **attributes)[0]
-
-    def apply_for(
-        self, results: int, operator: str, *operands: str | ArrayLike, **attributes: Any
-    ) -> list[str]:
-        """The same for an operator with several results."""
         inputs = [each if isinstance(each, str) else self._constant(each) for each in operands]
-        outputs = [f"step {len(self._nodes)}.{number}" for number in range(results)]
-        self._nodes.append(helper.make_node(operator, inputs, outputs, **attributes))
-        return outputs
+        result = f"step {len(self._nodes)}"
+        self._nodes.append(helper.make_node(operator, inputs, [result], **attributes))
+        return result
 
     def to_bytes(self, result: str) -> bytes:
         output = helper.make_tensor_value_info(result, TensorProto.FLOAT, None)

@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 from onnx import TensorProto
 
 from eartrack.networks.layers import MID_GREY, SegNetConfig
@@ -12,6 +13,8 @@ from eartrack.networks.onnx_backend.graph import INPUT, Graph
 
 _SAME_SIZE = (1, 1, 1, 1)
 """The padding that keeps the size under a 3×3 kernel."""
+_TIE_BREAK = 1e-5
+"""Lets the first of equal pixels win, as in torch. It is just large enough to survive rounding."""
 
 
 def segnet_graph(network: Weights[SegNetConfig]) -> bytes:
@@ -29,19 +32,18 @@ def segnet_graph(network: Weights[SegNetConfig]) -> bytes:
     features = graph.apply("Transpose", INPUT, perm=(0, 3, 1, 2))
     features = graph.apply("Cast", features, to=TensorProto.FLOAT)
     features = graph.apply("Sub", features, np.float32(MID_GREY))
-    pooled = []
+    pooled, size = [], np.array(config.input_size[::-1], np.int64)
     for stage, channels in enumerate(config.encoder_channels):
         detail = convolved(features, f"encoders.{stage}", channels)
-        features, indices = graph.apply_for(
-            2, "MaxPool", detail, kernel_shape=(2, 2), strides=(2, 2), ceil_mode=1
-        )
-        pooled.append((detail, indices))
+        features, is_maximum = _pooled(graph, detail, size)
+        pooled.append((detail, is_maximum, size))
+        size = (size + 1) // 2
     for stage, channels in enumerate(config.decoder_channels):
-        detail, indices = pooled.pop()
-        base = detail if config.skips else graph.apply("Mul", detail, np.float32(0))
-        features = convolved(
-            _unpooled(graph, features, indices, base), f"decoders.{stage}", channels
-        )
+        detail, is_maximum, size = pooled.pop()
+        features = graph.apply("Mul", _doubled(graph, features, size), is_maximum)
+        if config.skips:
+            features = graph.apply("Add", features, detail)
+        features = convolved(features, f"decoders.{stage}", channels)
 
     # The log-odds are the difference of the two classes, so one kernel gives them.
     kernels = np.diff(network.array("head.weight", 2, config.width, 3, 3), axis=0)
@@ -50,10 +52,23 @@ def segnet_graph(network: Weights[SegNetConfig]) -> bytes:
     return graph.to_bytes(graph.apply("Squeeze", odds, np.array([1], np.int64)))
 
 
-def _unpooled(graph: Graph, features: str, indices: str, base: str) -> str:
-    """`base`, with each feature added at the place where pooling found its maximum."""
-    flat = (
-        graph.apply("Reshape", each, np.array([-1], np.int64)) for each in (base, indices, features)
-    )
-    summed = graph.apply("ScatterElements", *flat, reduction="add")
-    return graph.apply("Reshape", summed, graph.apply("Shape", base))
+def _pooled(graph: Graph, features: str, size: NDArray[np.int64]) -> tuple[str, str]:
+    """The maximum of each 2×2 pixels, and a map that is 1 where it lay and 0 elsewhere.
+
+    The map stands in for pooling's indices, since asking for those takes a much slower kernel.
+    """
+    rows, columns = np.indices(size.tolist()) % 2
+    head_starts = ((3 - 2 * rows - columns) * _TIE_BREAK).astype(np.float32)
+    ranked = graph.apply("Add", features, head_starts)
+    maxima = graph.apply("MaxPool", ranked, kernel_shape=(2, 2), strides=(2, 2), ceil_mode=1)
+    is_maximum = graph.apply("Equal", ranked, _doubled(graph, maxima, size))
+    return maxima, graph.apply("Cast", is_maximum, to=TensorProto.FLOAT)
+
+
+def _doubled(graph: Graph, features: str, size: NDArray[np.int64]) -> str:
+    """Each pixel as 2×2, cut to this height and width if they are odd."""
+    nearest = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+    doubled = graph.apply("Resize", features, "", np.array([1, 1, 2, 2], np.float32), **nearest)
+    if not (size % 2).any():
+        return doubled
+    return graph.apply("Slice", doubled, 0 * size, size, np.array([2, 3], np.int64))
