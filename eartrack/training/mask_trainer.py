@@ -13,6 +13,7 @@ from eartrack.training.trainer import Plan, Trainer
 
 BATCH_SIZE = 16
 _DICE_WEIGHT = 2.0
+"""Against the cross-entropy's 1. `_dice_loss` says why it is needed."""
 
 
 class MaskTrainer(Trainer):

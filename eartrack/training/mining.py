@@ -62,7 +62,10 @@ class FalseAlarms:
 class _View:
     """A whole photo at this angle, under a random zoom, mirroring and light."""
 
-    def __init__(self, corpus: Corpus, photo: int, angle: float, random: Random) -> None:
+    def __init__(
+        self, corpus: Corpus, photo: int, angle: float, random: Random, swapped: bool = False
+    ) -> None:
+        """`swapped` exchanges red and blue, which gives many more things the colour of skin."""
         whole = corpus.pictures[photo]
         shrink = max(max(whole.width, whole.height) / _VIEW_SIDE, 1) * random.uniform(0.8, 1.25)
         mirror = random.choice((-1, 1))
@@ -70,7 +73,7 @@ class _View:
         self._centre = Spot(photo, whole.width / 2, whole.height / 2, shrink, angle, mirror)
         # Few view sizes keep torch's cache of kernels, one for each size, small.
         width, height = (64 * math.ceil(side / shrink / 64) for side in (whole.width, whole.height))
-        self._light = random_light(random)
+        self._light = random_light(random)[:, [2, 1, 0, 3] if swapped else [0, 1, 2, 3]]
         image = corpus.view(self._centre, 1, width, height)
         cv2.transform(image, self._light, image)
         corpus.grey_outside(image, self._centre, 1)
@@ -116,7 +119,7 @@ def mine_ears(ensemble: Ensemble, corpus: Corpus, photo: int, random: Random) ->
 def mine_heads(detector: HeadDetector, corpus: Corpus, photo: int, random: Random) -> list[Floats]:
     """The false alarms of the scanning and the confirming network on one photo."""
     angle = random.uniform(0, math.tau) if random.random() < 0.6 else random.gauss(0, 0.1)
-    view = _View(corpus, photo, angle, random)
+    view = _View(corpus, photo, angle, random, swapped=random.random() < 0.2)
     hits, placed = detector.scan(view.picture, _MIN_HEAD)
     wrong = view.wrong_among(placed, range(len(placed)))
     first = detector.look(view.picture, hits.poses[wrong])

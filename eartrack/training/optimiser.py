@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 _WEIGHT_DECAY = 0.05
+"""Five times AdamW's default, since a few thousand photos are soon learnt by heart."""
 
 
 class Optimiser:

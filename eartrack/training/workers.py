@@ -10,6 +10,9 @@ from torch.utils.data import DataLoader, Dataset
 
 Result = TypeVar("Result")
 
+_MOST_WORKERS = 24
+"""More would only wait for the GPU, with their batches filling shared memory."""
+
 
 def worker_count(device: str) -> int:
     """All cores but the one that drives the GPU. A CPU needs its cores for the networks.
@@ -17,7 +20,7 @@ def worker_count(device: str) -> int:
     Only Linux forks safely, and without that each worker would need its own copy of the photos.
     """
     if sys.platform == "linux" and device != "cpu":
-        return len(os.sched_getaffinity(0)) - 1
+        return min(len(os.sched_getaffinity(0)) - 1, _MOST_WORKERS)
     return 0
 
 
