@@ -28,9 +28,9 @@ from benchmarks.common import (
 from benchmarks.peers import Haar, Yolo
 from eartrack.core.results import Ear, Image
 from eartrack.formats.datasets import read_photos
+from eartrack.runs.demo import portrait
 from eartrack.runs.handoff import Handoff
 from eartrack.runs.pipeline import QUEUED_FRAMES
-from eartrack.segmentation.loading import load_segmenter
 from eartrack.sources.stills import read_image
 from eartrack.sources.video import Video
 from eartrack.training.metrics import Tally
@@ -144,7 +144,7 @@ def video(options: Namespace) -> None:
 
 
 def stills(options: Namespace) -> None:
-    load_segmenter(eartrack.Settings())
+    eartrack.detect(portrait(), eartrack.Settings(masks=True))  # Loads the SegNet.
     photos = read_photos([options.material / "data/test/awe"])
 
     def on_all(detect: Detect) -> list[list[Ear]]:
@@ -175,7 +175,7 @@ def stills(options: Namespace) -> None:
 
 
 def masks(options: Namespace) -> None:
-    load_segmenter(eartrack.Settings())
+    eartrack.detect(portrait(), eartrack.Settings(masks=True))  # Loads the SegNet.
     rows = []
     for name in ("father_daughter.mp4", "selfie_glasses.mp4", "webcam_small_turns.mp4"):
         clip = options.material / "video/ears" / name

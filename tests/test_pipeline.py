@@ -11,8 +11,9 @@ import eartrack
 from eartrack import Settings, State
 from eartrack.analysis.models import Models
 from eartrack.analysis.scanner import Scanner
+from eartrack.networks.torch_backend.backend import TorchBackend
+from eartrack.networks.torch_backend.segnet import SegNet
 from eartrack.runs.run import Run
-from eartrack.segmentation.segnet import SegNet
 from eartrack.sources.base import Frame
 from eartrack.sources.opening import open_source, parse_address
 from tests.media import RATE, assert_both_ears, encode, wait_for
@@ -132,7 +133,8 @@ def test_a_camera_that_stays_unplugged_ends_in_an_error(camera):
 
 
 @pytest.mark.parametrize(
-    "stage", ["eartrack.sources.display.Display.planes", "eartrack.tracking.tracker.Tracker.update"]
+    "stage",
+    ["eartrack.sources.display.Display.planes", "eartrack.tracking.tracker.KalmanTracker.update"],
 )
 def test_an_error_in_either_thread_reaches_the_caller(stage, clip, monkeypatch):
     monkeypatch.setattr(stage, lambda *_, **__: 1 / 0)
@@ -150,6 +152,10 @@ def test_running_out_of_gpu_memory_is_named_and_loses_no_analysed_frame(clip, mo
         return forward(*arguments)
 
     monkeypatch.setattr(SegNet, "forward", exhausting)
+    monkeypatch.setattr(
+        "eartrack.segmentation.segmenter.backend_for", lambda *_: TorchBackend("cpu")
+    )
+    monkeypatch.setattr("eartrack.api._shared_models", Models)
     results = []
     with pytest.raises(eartrack.EartrackError, match="out of memory"):
         results.extend(eartrack.track(clip, Settings(masks=True)))

@@ -24,10 +24,10 @@ def evaluated(shared, **settings):
 
 def test_boxes_on_awe(shared):
     boxes = evaluated(shared).boxes
-    assert boxes.f1 >= 0.93 and boxes.side_accuracy >= 0.98
+    assert boxes.f1 >= 0.96 and boxes.side_accuracy >= 0.99
 
 
-@pytest.mark.parametrize(("model", "floor"), [("segnet", 0.75), ("ped-ced", 0.483)])
+@pytest.mark.parametrize(("model", "floor"), [("segnet", 0.89), ("ped-ced", 0.745)])
 def test_masks_on_awe(shared, model, floor):
     assert evaluated(shared, masks=True, mask_model=model).pixels.means()["IoU"] >= floor
 
@@ -37,7 +37,7 @@ def test_the_webcam_clip(shared):
     found = track(clip)
     tally = score_clip(clip, found)
     assert len(found) == 1337 and {ear.track_id for ears in found for ear in ears} == {1, 2}
-    assert tally.recall >= 0.9 and tally.precision >= 0.95 and tally.side_accuracy >= 0.98
+    assert tally.recall >= 0.995 and tally.precision >= 0.985 and tally.side_accuracy >= 0.995
 
 
 def test_identities_of_crossing_portraits():

@@ -1,37 +1,81 @@
 """The models of a run, loaded once and handed to every stage."""
 
+import logging
 from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from eartrack.core.errors import SettingsError
 from eartrack.core.settings import Settings
 from eartrack.core.threads import usable_cores
-from eartrack.detection.detector import load_detector
-from eartrack.segmentation.loading import load_segmenter
+from eartrack.detection.config import ModelConfig
+from eartrack.detection.detector import Detector
+from eartrack.networks.devices import choose_device
+from eartrack.networks.layers import SegNetConfig
+from eartrack.networks.model_files import Weights, locate, read_weights
+from eartrack.segmentation.segmenter import Segmenter
 
-if False:
-    from eartrack.segmentation.segmenter import Segmenter
+_log = logging.getLogger(__name__)
+_MOST_THREADS = 4
+"""The networks are too small to keep more busy."""
+
+
+class _Choice(NamedTuple):
+    """All that another process needs. None stands for the default model, which it has too."""
+
+    detector: Weights[ModelConfig] | None
+    segnet: Weights[SegNetConfig] | None
+    device: str
+    threads: int
 
 
 class Models:
     """They hold no state between pictures, so any number of threads and sources may share them.
 
     The user's own model files are read here and never again, so they may be moved meanwhile.
+    Sent to another process, they load there, on that machine's own device.
     """
 
     def __init__(self, settings: Settings, threads: int | None = None) -> None:
         """`threads` is the run's budget, which the networks and the decoder each keep to."""
-        self.threads = threads or usable_cores()
-        self._settings = settings
-        self.detector = load_detector(settings)
-        self.device = self.detector.device
+        detector = _read_detector(settings.model) if settings.model else None
+        segnet = _read_segnet(settings.mask_model) if settings.mask_model else None
+        self._choice = _Choice(detector, segnet, settings.device, threads or usable_cores())
+        # Now, so that a fault shows before any work, and no live frame waits.
+        _log.debug("Detector %s on %s", self.detector.model_hash[:12], self.device)
         if settings.masks:
-            self.segmenter  # noqa: B018
+            _log.debug("SegNet %s", self.segmenter.model_hash[:12])
+
+    @property
+    def threads(self) -> int:
+        return self._choice.threads
 
     @cached_property
-    def segmenter(self) -> "Segmenter":
-        """The shipped one is loaded only when masks are first wanted."""
-        return load_segmenter(self._settings)
+    def device(self) -> str:
+        return choose_device(self._choice.device)
+
+    @cached_property
+    def detector(self) -> Detector:
+        weights = self._choice.detector or _read_detector("detector")
+        return Detector(weights, self.device, min(self.threads, _MOST_THREADS))
+
+    @cached_property
+    def segmenter(self) -> Segmenter:
+        """The default one is loaded only when masks are first wanted."""
+        weights = self._choice.segnet or _read_segnet("segnet")
+        return Segmenter(weights, self.device, min(self.threads, _MOST_THREADS))
 
     def check_for_video(self, settings: Settings) -> None:
         if settings.masks and not self.segmenter.config.crop:
             raise SettingsError("a whole-picture SegNet is for still pictures only")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_choice": self._choice}
+
+
+def _read_detector(model: Path | str) -> Weights[ModelConfig]:
+    return read_weights(locate(model).path, ModelConfig, "detector")
+
+
+def _read_segnet(model: Path | str) -> Weights[SegNetConfig]:
+    return read_weights(locate(model).path, SegNetConfig, "SegNet")

@@ -4,30 +4,19 @@ import math
 from dataclasses import dataclass, replace
 
 from eartrack.analysis.scenes import CutFinder
+from eartrack.core import tuning
 from eartrack.core.results import Ear
 from eartrack.core.settings import Settings
 from eartrack.detection.detector import Detector
-from eartrack.detection.grouping import without_rivals
+from eartrack.detection.grouping import non_maximum_suppression
 from eartrack.imaging.views import Picture, picture_of
 from eartrack.sources.base import Frame
-from eartrack.tracking.track import clear_score
-
-LIVE_SCAN_S = 0.13
-FILE_SCAN_S = 0.49
-"""A file can wait longer between scans, because a new ear is then followed back."""
-HOLD = 0.5
-"""An ear that is being followed counts down to this share of the threshold."""
-_HINT = 0.3
-"""A scan sees one frame in many, so a spot at this share of the threshold is tried in others."""
-_MISSED_S = 0.2
-"""A faint ear flickers, so its place is still checked for this long."""
-_SLOWEST, _FASTEST = 0.15, 1.5
-"""Moves between two frames, in ear sizes, that are neither jitter nor another ear."""
-_MOST_HELD_BYTES = 150_000_000
 
 
 @dataclass(slots=True)
 class Scanned:
+    """A frame, and the ears found in it so far."""
+
     frame: Frame
     picture: Picture
     cut: bool
@@ -37,6 +26,19 @@ class Scanned:
 
 
 class Scanner:
+    """Finds the ears in each frame of one source, while scanning few frames in full.
+
+    A full scan of a frame costs tens of times more than looking again where an ear just was. So:
+
+    1. In every frame, each known ear is looked for where its speed will have taken it.
+    2. If a clear ear is not there, its neighbourhood is searched, in case it jumped.
+    3. Now and then, and at every cut, the whole frame is scanned for new ears.
+    4. A file's frames are held back until the next scan, and a new ear is followed backwards
+       through them, so that its rows start when it appeared. Live frames are returned at once.
+
+    It gives detections with no numbers; the Kalman tracker then joins them into tracks.
+    """
+
     def __init__(self, detector: Detector, *, live: bool) -> None:
         self._detector = detector
         self._live = live
@@ -83,8 +85,8 @@ class Scanner:
         self._recover(current, settings)
         self._held.append(current)
 
-        period_s = LIVE_SCAN_S if self._live else FILE_SCAN_S
-        is_full = len(self._held) * frame.pixels.nbytes >= _MOST_HELD_BYTES
+        period_s = tuning.LIVE_SCAN_S if self._live else tuning.FILE_SCAN_S
+        is_full = len(self._held) * frame.pixels.nbytes >= tuning.MOST_HELD_BYTES
         if (
             frame.time_s - self._scanned_s >= period_s
             or is_full
@@ -96,10 +98,12 @@ class Scanner:
         elif self._live:
             finished.append(self._held.pop())
 
-        self._known = [(_onward(ear, self._previous), frame.time_s) for ear in current.ears] + [
+        self._known = [
+            (_extrapolated(ear, self._previous), frame.time_s) for ear in current.ears
+        ] + [
             (ear, seen_s)
             for ear, seen_s in self._known
-            if frame.time_s - seen_s < _MISSED_S and _is_gone(ear, current.ears)
+            if frame.time_s - seen_s < tuning.RECHECK_S and _is_gone(ear, current.ears)
         ]
         self._previous = current.ears
         return finished
@@ -115,11 +119,17 @@ class Scanner:
             found = self._detector.detect(newest.picture, self._lenient(settings), newest.ears)
         threshold = self._detector.threshold(settings)
         # Following gives the steadier box, so a scan overrules a clear ear only if they disagree.
-        clear = [ear for ear in newest.ears if ear.strength >= clear_score(threshold)]
-        rivals = [ear for ear in found if all(ear.box.iou(other.box) < 0.5 for other in clear)]
+        clear = [ear for ear in newest.ears if ear.strength >= tuning.clear_score(threshold)]
+        disputed = [
+            ear
+            for ear in found
+            if all(ear.box.iou(other.box) < tuning.SAME_BOX_IOU for other in clear)
+        ]
         new = [ear for ear in found if _is_apart(ear, clear)]
         self._known += [(ear, newest.frame.time_s) for ear in new if ear.strength < threshold]
-        newest.ears = without_rivals(newest.ears + [e for e in rivals if e.strength >= threshold])
+        newest.ears = non_maximum_suppression(
+            newest.ears + [e for e in disputed if e.strength >= threshold]
+        )
         self._follow_back(held[:-1], new, settings)
         return held
 
@@ -130,15 +140,18 @@ class Scanner:
             traced = self._follow(scanned, lacking, settings)
             scanned.ears += [ear for ear in traced if _is_apart(ear, scanned.ears)]
             seen = traced + [ear for ear in scanned.ears if not _is_apart(ear, ears)]
-            ears = without_rivals(seen) + [ear for ear in lacking if _is_apart(ear, traced)]
+            ears = non_maximum_suppression(seen) + [
+                ear for ear in lacking if _is_apart(ear, traced)
+            ]
 
     def _lenient(self, settings: Settings) -> Settings:
+        """A scan's settings, which also let through faint spots to try in other frames."""
         if settings.exhaustive:
             return settings  # No frame goes unscanned, so hints would only help look-alikes.
-        return replace(settings, threshold=_HINT * self._detector.threshold(settings))
+        return replace(settings, threshold=tuning.HINT_SHARE * self._detector.threshold(settings))
 
     def _follow(self, scanned: Scanned, near: list[Ear], settings: Settings) -> list[Ear]:
-        least = HOLD * self._detector.threshold(settings)
+        least = tuning.HOLD_SHARE * self._detector.threshold(settings)
         ears = self._detector.follow(scanned.picture, near, settings)
         return [ear for ear in ears if ear.strength >= least]
 
@@ -146,29 +159,30 @@ class Scanner:
         """An ear that was clear in the last frame and is gone may have moved far: look round it."""
         threshold = self._detector.threshold(settings)
         for ear in self._previous:
-            if ear.strength >= clear_score(threshold) and _is_gone(ear, current.ears):
+            if ear.strength >= tuning.clear_score(threshold) and _is_gone(ear, current.ears):
                 nearby = self._detector.search(current.picture, ear.box, settings, current.ears)
                 current.ears += [found for found in nearby if _is_apart(found, current.ears)]
 
 
-def _twin(ear: Ear, others: list[Ear]) -> Ear | None:
+def _same_ear(ear: Ear, others: list[Ear]) -> Ear | None:
     """The same ear among those of a neighbouring frame."""
-    centre, reach = ear.box.centre, _FASTEST * ear.box.size
+    centre, reach = ear.box.centre, tuning.FASTEST_MOVE * ear.box.size
     near = (e for e in others if e.side is ear.side and math.dist(e.box.centre, centre) < reach)
     return min(near, key=lambda other: math.dist(other.box.centre, centre), default=None)
 
 
-def _onward(ear: Ear, previous: list[Ear]) -> Ear:
-    """Where to look in the next frame."""
-    box, (x, y) = ear.box, (_twin(ear, previous) or ear).box.centre
+def _extrapolated(ear: Ear, previous: list[Ear]) -> Ear:
+    """The ear moved on as it last moved, which is where to look in the next frame."""
+    box, (x, y) = ear.box, (_same_ear(ear, previous) or ear).box.centre
     across, down = box.centre[0] - x, box.centre[1] - y
-    if math.hypot(across, down) < _SLOWEST * box.size:
+    if math.hypot(across, down) < tuning.SLOWEST_MOVE * box.size:
         return ear
     return replace(ear, box=box._replace(x=box.x + across, y=box.y + down))
 
 
 def _is_gone(ear: Ear, later: list[Ear]) -> bool:
-    return _is_apart(ear, later) and not _twin(ear, later)
+    """Neither in its old place, nor within a frame's move of it."""
+    return _is_apart(ear, later) and not _same_ear(ear, later)
 
 
 def _is_apart(ear: Ear, others: list[Ear]) -> bool:

@@ -4,14 +4,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from eartrack.core import tuning
 from eartrack.core.results import Image
 from eartrack.imaging.planes import Plane, Planes
 
 Thumbnail = NDArray[np.float32]
-
-_CUT_CHANGE = 10.0
-_CUT_JUMP = 3.0
-_CUT_LIKENESS = 0.75
 
 
 def _thumbnail(pixels: Image | Planes) -> Thumbnail:
@@ -41,8 +38,9 @@ class CutFinder:
         change = cv2.norm(current, previous, cv2.NORM_L1) / current.size
         usual = change if self._usual_change is None else self._usual_change
         self._usual_change = (usual + change) / 2
-        if change < max(_CUT_CHANGE, _CUT_JUMP * usual):
+        if change < max(tuning.CUT_CHANGE, tuning.CUT_JUMP * usual):
             return False
         return (
-            float(cv2.matchTemplate(current, previous, cv2.TM_CCOEFF_NORMED)[0, 0]) < _CUT_LIKENESS
+            float(cv2.matchTemplate(current, previous, cv2.TM_CCOEFF_NORMED)[0, 0])
+            < tuning.CUT_LIKENESS
         )

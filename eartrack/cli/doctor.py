@@ -8,13 +8,12 @@ import av
 import cv2
 import torch
 
+from eartrack.analysis.models import Models
 from eartrack.cli.gui import window_problem
 from eartrack.core.settings import Settings
-from eartrack.detection.detector import load_detector
 from eartrack.networks.devices import available_devices, gpu_faults
 from eartrack.networks.model_files import SHIPPED
-from eartrack.segmentation.loading import load_segmenter
-from eartrack.segmentation.segnet import SEGNETS
+from eartrack.segmentation.config import SEGNETS
 from eartrack.sources.camera import list_cameras
 
 
@@ -40,8 +39,8 @@ def run(_: Namespace) -> None:
 def _describe(model: str) -> str:
     masks = model in SEGNETS
     loaded = (
-        load_segmenter(Settings(mask_model=model))
+        Models(Settings(mask_model=model)).segmenter
         if masks
-        else load_detector(Settings(model=model))
+        else Models(Settings(model=model)).detector
     )
     return f"loads; hash {loaded.model_hash[:12]}"

@@ -20,6 +20,7 @@ _NAMES = (
     *("annotations.json", "_annotations.coco.json"),
     *("annotations/instances_*.json", "result.json"),
 )
+HEADS_FILE = "heads.json"
 _SPLIT_PREFIXES = ("instances_", "person_keypoints_")
 
 
@@ -36,6 +37,7 @@ class _Annotation(msgspec.Struct):
     category_id: int
     bbox: tuple[float, float, float, float]
     iscrowd: int | bool = 0
+    yaw: float | None = None
 
 
 class _Category(msgspec.Struct):
@@ -63,7 +65,9 @@ def read_coco(folder: Path, taken: Collection[Path]) -> Iterator[Photo]:
     usual = [file for file in files if any(map(file.match, _NAMES))]
     seen: set[Path] = set()
     for file in [*usual, *(f for f in files if f not in usual and _labels_ears(f))]:
-        photos = [photo for photo in _photos(file) if file in usual or photo.path not in seen]
+        photos = [
+            photo for photo in read_coco_file(file) if file in usual or photo.path not in seen
+        ]
         seen.update(photo.path for photo in photos)
         yield from photos
 
@@ -83,7 +87,7 @@ def _labels_ears(file: Path) -> bool:
     return False
 
 
-def _photos(file: Path) -> Iterator[Photo]:
+def read_coco_file(file: Path) -> Iterator[Photo]:
     try:
         coco = msgspec.json.decode(read_text(file), type=_Coco, strict=False)
     except msgspec.DecodeError as error:
@@ -167,6 +171,8 @@ def _labels(coco: _Coco, file: Path) -> dict[int | str, list[Label]]:
             raise DatasetError(f"{where} has a box with no area, or one far outside any picture")
         if box.size <= 1 and max(box.x, box.y) <= 1:
             raise DatasetError(f"{where} has a box in shares of the picture; COCO's are in pixels")
-        side = side_named(names[annotation.category_id], where)
-        labels[annotation.image_id].append(Label(box, side, bool(annotation.iscrowd)))
+        side = None if file.name == HEADS_FILE else side_named(names[annotation.category_id], where)
+        labels[annotation.image_id].append(
+            Label(box, side, bool(annotation.iscrowd), annotation.yaw)
+        )
     return labels

@@ -7,16 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from filterpy.kalman import KalmanFilter
 
+from eartrack.core import tuning
 from eartrack.core.results import Box, Floats
 
 _MEASURED = np.eye(4)
-_JITTER = 0.02
-"""The detector's usual error, in ear sizes. Covariances are in units of its square."""
-_AGILITY = np.diag((1.0, 1.0, 0.25, 0.25))
-"""Place changes more readily than size."""
-_STEADIEST, _LOOSEST = 1.0, 1e5
-_SURPRISE = 2.0
-_USUAL_S = 0.4
+_AGILITY = np.diag((1.0, 1.0, tuning.SIZE_AGILITY, tuning.SIZE_AGILITY))
 
 
 class _Step(NamedTuple):
@@ -59,17 +54,23 @@ class Motion:
     def update(self, box: Box, time_s: float, smoothing: float) -> None:
         transition, drift = _model(round(time_s - self.time_s, 4))
         measurement = np.array(_measurement(box))
-        miss = (measurement - (transition @ self._filter.x)[:4]) / (_JITTER * box.size)
+        miss = (measurement - (transition @ self._filter.x)[:4]) / (
+            tuning.DETECTOR_JITTER * box.size
+        )
         # Jitter averages out, while misses to one side mean that the head has started or stopped.
         # Loosening the model only then keeps a still box steady and a moving one on its ear.
         self._bias = (self._bias + miss) / 2
-        surprise = float(self._bias**2 @ _AGILITY.diagonal()) / _SURPRISE
-        looseness = _LOOSEST * (_STEADIEST / _LOOSEST) ** smoothing**0.5
-        noise = drift * min(looseness * (1 + surprise**4), 100 * _LOOSEST)
+        surprise = float(self._bias**2 @ _AGILITY.diagonal()) / tuning.SURPRISE
+        looseness = (
+            tuning.LOOSEST_NOISE * (tuning.STEADIEST_NOISE / tuning.LOOSEST_NOISE) ** smoothing**0.5
+        )
+        noise = drift * min(looseness * (1 + surprise**4), 100 * tuning.LOOSEST_NOISE)
         self._filter.predict(F=transition, Q=noise)
         self._filter.update(measurement, R=_MEASURED)
         self._steps.append(_Step(self._filter.x, self._filter.P, transition, noise))
-        share = min((time_s - self.time_s) / min(time_s - self._born_s + 1e-9, _USUAL_S), 1)
+        share = min(
+            (time_s - self.time_s) / min(time_s - self._born_s + 1e-9, tuning.USUAL_SPEED_S), 1
+        )
         self._usual = self._usual + share * (self._filter.x[2:6] - self._usual)
         self.time_s = time_s
 
