@@ -53,6 +53,7 @@ def encode(
     options=None,
     muxer=None,
     prepare=None,
+    longer_sound_s=0,
 ):
     with av.open(str(path), "w", container_options=muxer or {}) as container:
         quick = {"preset": "veryfast", "crf": "18", "g": "20"} if codec == "libx264" else {}
@@ -64,9 +65,10 @@ def encode(
         if prepare:
             prepare(stream)
         if sound:
-            _add_tone(container, len(pictures) / RATE)
+            _add_tone(container, len(pictures) / RATE + longer_sound_s)
         for index, picture in enumerate(pictures):
-            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "bgr24")
+            layout = "bgr24" if picture.dtype == np.uint8 else "bgr48le"
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), layout)
             frame.pts, frame.time_base = round(1000 * times[index]) if times else index, base
             container.mux(stream.encode(frame))
         container.mux(stream.encode())

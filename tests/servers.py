@@ -3,6 +3,7 @@
 import itertools
 import re
 import socketserver
+import ssl
 import struct
 import threading
 import time
@@ -44,6 +45,32 @@ class Http(socketserver.StreamRequestHandler):
         for picture in self.server.pictures:
             time.sleep(1 / self.server.rate)
             yield picture
+
+
+class Files(Http):
+    """The server's folder. Its `manner` may be "unsized", "cut", "chunked and cut" or "slow"."""
+
+    def serve(self):
+        name = self.request_lines()[0].split()[1].decode().partition("?")[0]
+        file, manner = self.server.folder / name.lstrip("/"), self.server.manner
+        if not file.is_file():
+            self.wfile.write(b"HTTP/1.0 404 Not Found\r\nContent-Length: 0\r\n\r\n")
+            return
+        content = file.read_bytes()
+        self.server.plays += 1
+        half = content[: len(content) // 2]
+        if manner == "chunked and cut":
+            head = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
+            self.wfile.write(head + b"%x\r\n%s" % (len(content), half))
+            return
+        length = b"Content-Length: %d\r\n" % len(content) * (manner in ("", "cut"))
+        self.wfile.write(b"HTTP/1.0 200 OK\r\n%s\r\n" % length)
+        if manner == "slow":
+            for start in range(0, len(content), step := len(content) // 60):
+                time.sleep(self.server.seconds / 60)
+                self.wfile.write(content[start : start + step])
+        else:
+            self.wfile.write(half if manner == "cut" else content)
 
 
 class Silent(Http):
@@ -101,3 +128,22 @@ def serving(handler, pictures=(), rate=RATE):
             yield server
         finally:
             server.shutdown()
+
+
+@contextmanager
+def serving_files(folder, manner="", authority=None):
+    """Over HTTPS, if there is a `trustme` authority to certify it."""
+    with serving(Files) as server:
+        server.folder, server.manner = folder, manner
+        server.url = f"http{'s' * bool(authority)}://127.0.0.1:{server.server_address[1]}"
+        if authority:
+            context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+            authority.issue_cert("127.0.0.1").configure_cert(context)
+            accept = server.get_request
+
+            def accept_securely():
+                connection, address = accept()
+                return context.wrap_socket(connection, server_side=True), address
+
+            server.get_request = accept_securely
+        yield server

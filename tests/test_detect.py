@@ -15,6 +15,7 @@ from eartrack.detection.config import ModelConfig
 from eartrack.networks.model_files import SHIPPED, locate, read_weights
 from eartrack.runs.demo import portrait
 from tests.media import EARS, WIDTH, assert_both_ears, rows
+from tests.storing import turned_picture
 
 
 def test_finds_both_ears_in_colour_grey_and_with_alpha(pictures):
@@ -76,21 +77,7 @@ def test_a_wrong_setting_is_refused(wrong):
 
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_exif_orientation_is_applied(orientation, pictures, tmp_path):
-    undo = {
-        2: "FLIP_LEFT_RIGHT",
-        3: "ROTATE_180",
-        4: "FLIP_TOP_BOTTOM",
-        5: "TRANSPOSE",
-        6: "ROTATE_90",
-        7: "TRANSVERSE",
-        8: "ROTATE_270",
-    }
-    stored, exif = Image.fromarray(pictures[0][..., ::-1]), Image.Exif()
-    if orientation in undo:
-        stored = stored.transpose(Image.Transpose[undo[orientation]])
-    exif[0x0112] = orientation
-    stored.save(tmp_path / "a.jpg", exif=exif, quality=95)
-    assert_both_ears(eartrack.detect(tmp_path / "a.jpg"))
+    assert_both_ears(eartrack.detect(turned_picture(tmp_path / "a.jpg", pictures[0], orientation)))
 
 
 def test_deep_cmyk_and_alpha_files_give_the_same_ears(pictures, tmp_path):

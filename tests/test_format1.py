@@ -8,14 +8,19 @@ import shutil
 from pathlib import Path
 
 import pytest
+from PySide6.QtCore import QSettings
 
+import eartrack
 from eartrack import Settings, Side
 from eartrack.core.results import Ear
 from eartrack.detection.config import ModelConfig
 from eartrack.detection.detector import Detector
+from eartrack.gui.preferences import Preferences
 from eartrack.imaging.octaves import Octaves
 from eartrack.networks.layers import SegNetConfig
 from eartrack.networks.model_files import read_weights
+from eartrack.review.drafts import left_over_drafts
+from eartrack.review.review import Review
 from eartrack.segmentation.segmenter import Segmenter
 from tests.media import true_box
 from tests.test_training import lay_out
@@ -60,3 +65,31 @@ def test_a_checkpoint_resumes(name, architecture, losses, cli, pictures, tmp_pat
     assert code == 0 and "Round 1" not in err
     reported = err.split("Round 2 of 2: loss ")[1].splitlines()[0].split(",")
     assert [float(loss) for loss in reported] == pytest.approx(losses, rel=0.1)
+
+
+def test_a_corrected_csv_opens_whole_stays_protected_and_exports_the_same(cli):
+    shutil.copytree(FILES, ".", dirs_exist_ok=True)
+    review = Review(Path("clip.mp4"))
+    assert review.own_csv == Path("clip.csv") and review.facts.settings.threshold == 0.15
+    results = eartrack.read_csv("clip.csv")
+    assert results == list(review.results.between(0, 8))
+    marks = [(r.index, e.track_id, e.drawn) for r in results for e in r.ears if e.corrected]
+    assert marks == [(2, 3, True), (4, 1, False)]
+    assert "holds corrections" in cli("track", "clip.mp4", "--csv", "clip.csv", "--overwrite").err
+    assert cli("export", "clip.csv", "--csv", "again.csv").code == 0
+    assert Path("again.csv").read_bytes() == Path("clip.csv").read_bytes()
+
+
+def test_the_windows_settings_are_kept(tmp_path):
+    file = str(shutil.copy(FILES / "window.ini", tmp_path))
+    kept = Preferences(QSettings(file, QSettings.Format.IniFormat))
+    assert (kept.settings.threshold, kept.settings.masks) == (0.4, True)
+    assert (kept.remembered.theme, kept.remembered.trails) == ("dark", True)
+
+
+def test_a_draft_of_corrections_is_restored(user_data):
+    (user_data / "drafts").mkdir(parents=True)
+    review = Review(FILES / "clip.mp4")
+    shutil.copy(FILES / "clip.draft", user_data / f"drafts/{review.facts.fingerprint}-0.draft")
+    review.restore(*next(left_over_drafts(review.facts.fingerprint)))
+    assert {n: len(track.rows) for n, track in review.results.tracks.items()} == {1: 8, 3: 1, 9: 3}

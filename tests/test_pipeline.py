@@ -2,6 +2,7 @@ import itertools
 import threading
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import torch
 
 import eartrack
 from eartrack import Settings, State
+from eartrack.analysis.analyser import Analyser
 from eartrack.analysis.models import Models
 from eartrack.analysis.scanner import Scanner
 from eartrack.networks.torch_backend.backend import TorchBackend
@@ -16,7 +18,7 @@ from eartrack.networks.torch_backend.segnet import SegNet
 from eartrack.runs.run import Run
 from eartrack.sources.base import Frame
 from eartrack.sources.opening import open_source, parse_address
-from tests.media import RATE, assert_both_ears, encode, wait_for
+from tests.media import HEIGHT, RATE, WIDTH, assert_both_ears, encode, rows, wait_for
 
 
 def our_threads():
@@ -112,6 +114,20 @@ def test_a_slow_reader_of_a_camera_gets_fresh_frames_and_a_row_for_each_skipped_
     assert sum(result.skipped for result in results) > 20
     assert all(result.wall_time and not (result.skipped and result.ears) for result in results)
     assert all(a.time_s < b.time_s for a, b in itertools.pairwise(results))
+
+
+def test_a_slow_machine_shows_ears_and_keeps_their_numbers(models, pictures):
+    analyser, results = Analyser(models, WIDTH, HEIGHT, live=True), []
+    for index in range(0, 18 * 17, 18):
+        results += analyser.update(Frame(index, index / RATE, pictures[index % 60]), Settings())
+    assert [[ear.track_id for ear in result.ears] for result in results[1:]] == [[1, 2]] * 16
+
+
+def test_skipped_frames_do_not_lower_a_tracks_coverage(cli, camera, monkeypatch):
+    update = Analyser.update
+    monkeypatch.setattr(Analyser, "update", lambda *given: time.sleep(0.25) or update(*given))
+    assert cli("track", 0, "--summary", "s.csv", "--end", 1.5).code == 0
+    assert [row["coverage"] for row in rows(Path("s.csv"))] == ["1.0", "1.0"]
 
 
 def test_no_camera_is_opened_until_the_model_has_loaded(cli, camera):

@@ -13,6 +13,7 @@ from eartrack.detection.config import DEFAULT
 from eartrack.imaging.octaves import Octaves, window_places
 from eartrack.imaging.planes import Planes
 from eartrack.imaging.views import PlanarOctaves, SparingOctaves
+from eartrack.sources.colour import tone_map_of
 from eartrack.sources.display import Display
 from eartrack.sources.video import Video
 from tests.media import assert_both_ears
@@ -38,7 +39,8 @@ def assert_same_views(display, frame):
     )
     assert difference(lambda picture: picture.mosaic((256, 270), areas)) < 1.2
     # This view has no grey border to lower the mean.
-    assert difference(slanted) < 1.5
+    # HDR's curve and gamut both enlarge the two ways' rounding.
+    assert difference(slanted) < (1.7 if tone_map_of(frame) else 1.5)
 
 
 @pytest.mark.parametrize(
@@ -50,7 +52,7 @@ def test_views_of_planes_equal_views_of_the_converted_picture(layout, colours, l
     frame = av.VideoFrame.from_ndarray(cv2.resize(pictures[0], (702, 526)), "bgr24")
     frame = frame.reformat(format=layout)
     frame.colorspace, frame.color_range = colours, levels
-    assert_same_views(Display(frame, 1), frame)
+    assert_same_views(Display("frame", frame, 1), frame)
 
 
 @given(st.integers(0, 2**32 - 1))

@@ -8,10 +8,12 @@ from random import Random
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 import eartrack
 from eartrack import DamagedVideoError, SourceError
-from eartrack.sources.seeking import Seeker, index_frames
+from eartrack.sources.opening import open_file
+from eartrack.sources.seeking import Seeker, index_frames, open_seeker
 from eartrack.sources.stills import read_image
 from eartrack.sources.video import Video
 from tests.media import RATE, assert_both_ears, encode, start
@@ -40,13 +42,27 @@ def numbered(folder, pictures):
     return folder / "shot-%03d.bmp"
 
 
+def stacked(folder, pictures):
+    first, *rest = (Image.fromarray(picture[..., ::-1]) for picture in pictures)
+    first.save(folder / "a.tif", save_all=True, append_images=rest)
+    return folder / "a.tif"
+
+
+def ten_bits_in_sixteen(folder, pictures):
+    deep = [picture.astype(np.uint16) * 4 for picture in pictures]
+    return encode(folder / "a.mkv", deep, codec="ffv1", pixels="gbrp16le")
+
+
 def plain(name, **how):
     return lambda folder, pictures: encode(folder / name, pictures, **how)
 
 
 STORED = {
     **SHOWN_OTHERWISE,
-    **{store.__name__: store for store in (interlaced, size_change, numbered)},
+    **{
+        store.__name__: store
+        for store in (interlaced, size_change, numbered, stacked, ten_bits_in_sixteen)
+    },
     "variable rate": plain("a.mp4", times=UNEVEN),
     "late start": plain("a.mkv", times=[7 + index / RATE for index in range(60)]),
     "transport stream": plain("a.ts"),
@@ -54,6 +70,7 @@ STORED = {
     "no timestamps": plain("a.h264"),
     "reordered AVI": plain("a.avi"),
     "program stream": plain("a.mpg", codec="mpeg2video", options={"bf": "2"}),
+    "unknown colour matrix": plain("a.mp4", options={"x264-params": "colormatrix=YCgCo"}),
     "GIF": plain("a.gif", codec="gif", pixels="rgb8"),
     "awkward name": plain("耳 é:100%d.MP4"),
 }
@@ -73,11 +90,11 @@ def test_however_a_clip_is_stored_it_gives_the_same_ears(stored):
 
 
 def assert_exact_seeking(path, count=25):
-    with Video(path) as video:
+    with open_file(path) as video:
         frames = [(frame.time_s, hash(frame.image.tobytes())) for frame in video.frames()]
     index, last = index_frames(path), len(frames) - 1
     assert len(index.times) == len(frames)
-    with closing(Seeker(path, index.key_times)) as seeker:
+    with closing(open_seeker(path, index)) as seeker:
         jumps = [Random(seed).randrange(len(frames)) for seed in range(count)]
         for wanted in (last, last - 1, last - 2, 0, 1, *jumps):
             time_s, pixels = frames[wanted]

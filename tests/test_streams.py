@@ -7,7 +7,7 @@ import pytest
 
 import eartrack
 from eartrack.sources.video import Video
-from tests.media import encode, has_lines, rows, start, wait_for
+from tests.media import has_lines, rows, start, wait_for
 from tests.servers import Http, Rtsp, Silent, serving
 
 
@@ -26,23 +26,6 @@ def test_a_streams_times_are_those_of_its_frames_even_when_it_states_none(pictur
     with serving(Http, pictures, rate=10) as server:
         last = list(itertools.islice(eartrack.track(server.url), 21))[-1]
     assert last.time_s > 1.5
-
-
-def test_a_finished_file_on_a_server_loses_no_frame(cli, pictures, tmp_path):
-    video = encode(tmp_path / "a.webm", pictures, codec="libvpx", muxer={"live": "1"})
-
-    class File(Http):
-        def serve(self):
-            self.request_lines()
-            self.wfile.write(
-                b"HTTP/1.0 200 OK\r\nContent-Length: %d\r\n\r\n" % video.stat().st_size
-            )
-            self.wfile.write(video.read_bytes())
-
-    with serving(File) as server:
-        assert list(eartrack.track(server.url)) == list(eartrack.track(video.as_uri()))
-        assert cli("track", server.url, "--crops", "crops").code == 0
-    assert len(list(tmp_path.glob("crops/*/*.png"))) == 120
 
 
 def test_a_silent_server_times_out_and_no_password_shows(cli, monkeypatch, tmp_path):

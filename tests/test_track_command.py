@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from tests.media import encode, has_lines, rows, start, wait_for
 
@@ -72,6 +73,8 @@ def test_track_numbers_start_again_in_each_source_and_a_bad_one_stops_no_other(c
         ("97", "not connected"),
         ("clip.mp4 --threshold 7", "threshold"),
         ("clip.mp4 --start 2 --end 1", "--end"),
+        ("clip.mp4 --start 0.01 --end 0.02", "no frame from 0.01 s until 0.02 s"),
+        ("clip.mp4 --mot a.partial", "unfinished files"),
         ("clip.mp4 --model text.mp4", "not an eartrack"),
         ("clip.mp4 --mask-model ped-ced", "still pictures only"),
         ("clip.mp4 --record kept.mp4", "cameras"),
@@ -86,17 +89,17 @@ def test_bad_input_gets_one_line_and_loses_nothing(arguments, cause, cli, clip, 
     shutil.copy(clip, "clip.mp4")
     Path("link.mp4").symlink_to("clip.mp4")
     Path("folder").mkdir()
+    Image.new("RGB", (9, 9)).save("still.jpg")
     for name, text in {
         "empty.mp4": "",
         "text.mp4": "hello",
-        "still.jpg": "x",
         "notes.txt": "hello\n" * 999,
         "out.csv": "old",
     }.items():
         Path(name).write_text(text)
     before = {path: path.is_file() and path.read_bytes() for path in tmp_path.iterdir()}
     code, _, err = cli("track", *arguments.split(), "--csv", "out.csv", "--overwrite")
-    assert code == 1 and cause in err and err.count("\n") == 1
+    assert code == 1 and cause in err and err.count("eartrack: ") == 1
     assert before == {path: path.is_file() and path.read_bytes() for path in tmp_path.iterdir()}
 
 

@@ -26,6 +26,7 @@ from eartrack.training.recipes import prepare
 from eartrack.training.sampling import Tolerance
 from eartrack.training.trainer import Plan
 from tests.media import HEIGHT, WIDTH, true_box
+from tests.storing import as_stored, turned_picture
 
 FRAMES = (0, 10, 40)
 
@@ -76,6 +77,13 @@ def yolo(frame, polygon=False):
     return "\r\n".join(lines) + "\r\n\r\n"
 
 
+def pose(frame, *visibility):
+    """Two keypoints at each box's centre."""
+    lines = (line.split() for line in yolo(frame).splitlines() if line)
+    return "\n".join(" ".join(map(str, line + [*line[1:3], *visibility] * 2)) for line in lines)
+
+
+NAMES = "names: [left_ear, right_ear]"
 LAYOUTS = {
     "COCO with masks": (
         "images/{}.jpg",
@@ -92,6 +100,35 @@ LAYOUTS = {
         {
             "data.yaml": "names:\n  0: left\n  1: right",
             "labels/val/{}.txt": lambda f: yolo(f, True),
+        },
+    ),
+    "Label Studio COCO": ("images/{}.jpg", {"result.json": coco("/data/upload/3/")}),
+    "COCO's own": ("train2017/{}.jpg", {"annotations/instances_train2017.json": coco()}),
+    "COCO of another name": ("{}.jpg", {"ears.json": coco(), "notes.json": "[1]"}),
+    "YOLO pose": (
+        "images/train/{}.jpg",
+        {
+            "ear-pose.yml": "path: /moved/away\ntrain: images/train\nkpt_shape: [2, 3]\n" + NAMES,
+            "runs/args.yaml": "epochs: 3",
+            "labels/train/{}.txt": lambda f: pose(f, 2),
+        },
+    ),
+    "YOLO with an unlabelled split and a folder of no split": (
+        "train/images/{}.jpg",
+        {
+            "data.yaml": "train: ../train/images\ntest: ../test/images\n" + NAMES,
+            "train/labels/{}.txt": yolo,
+            "test/images/1{}1.jpg": lambda f: mask(f, (9, 9)),
+            "runs/val_batch{}.jpg": lambda f: mask(f, (9, 9)),
+        },
+    ),
+    "YOLO with a list of pictures": (
+        "images/train/{}.jpg",
+        {
+            "data.yaml": "train: train.txt\n" + NAMES,
+            "train.txt": "".join(f"data/images/train/{frame}.jpg\n" for frame in FRAMES),
+            "labels/train/{}.txt": yolo,
+            "images/train/unlisted.jpg": lambda f: mask(f, (9, 9)),
         },
     ),
     "CVAT YOLO": (
@@ -139,6 +176,35 @@ def test_every_layout_gives_the_same_labels(layout, pictures, tmp_path):
             assert label.box == pytest.approx(true_box(label.side, int(photo.path.stem)), abs=1)
 
 
+@pytest.mark.parametrize("layout", ["COCO with masks", "CVAT COCO", "YOLO polygons"])
+def test_a_linked_folder_of_images_is_read(layout, pictures, tmp_path):
+    folder = lay_out(layout, tmp_path / "set", pictures)
+    (folder / "images").symlink_to((folder / "images").rename(tmp_path / "elsewhere"))
+    assert [len(photo.labels) for photo in read_photos([folder])] == [2, 2, 2]
+
+
+def test_a_split_of_a_yolo_set_can_be_named_alone(pictures, tmp_path):
+    lay_out("YOLO with an unlabelled split and a folder of no split", tmp_path, pictures)
+    assert len(read_photos([tmp_path / "train"])) == 3
+    with pytest.raises(DatasetError, match="no COCO, YOLO or mask labels"):
+        read_photos([tmp_path / "test"])
+
+
+@pytest.mark.parametrize("ignores_exif", [False, True])
+def test_coco_boxes_land_on_the_ears_of_turned_photos(ignores_exif, pictures, tmp_path):
+    ear, content = mask(0, (255, 0)), json.loads(coco()) | {"images": [], "annotations": []}
+    for orientation in range(1, 9):
+        turned_picture(tmp_path / f"{orientation}.jpg", pictures[0], orientation)
+        seen = as_stored(ear, orientation if ignores_exif else 1)
+        size = {"width": seen.width, "height": seen.height}
+        content["images"] += [{"id": orientation, "file_name": f"{orientation}.jpg", **size}]
+        box = cv2.boundingRect(np.asarray(seen)[..., 2].copy())
+        content["annotations"] += [{"image_id": orientation, "category_id": 1, "bbox": box}]
+    write(tmp_path / "annotations.json", json.dumps(content))
+    boxes = [photo.labels[0].box for photo in read_photos([tmp_path])]
+    assert boxes == [true_box(Side.LEFT).pixels] * 8
+
+
 @pytest.mark.parametrize(
     ("layout", "file", "content", "cause"),
     [
@@ -149,6 +215,16 @@ def test_every_layout_gives_the_same_labels(layout, pictures, tmp_path):
         ("CVAT YOLO", "obj_train_data/10.txt", "7 .5 .5 .1 .1", "class 7"),
         ("CVAT YOLO", "obj_train_data/10.txt", "0 .5 .5 .1", "pairs of numbers"),
         ("Roboflow YOLO", "data.yaml", "nc: 2", "names"),
+        ("Roboflow YOLO", "data.yaml", "train: gone\n" + NAMES, "gone, which is missing"),
+        ("CVAT YOLO", "obj_train_data/10.txt", pose(10), "looks like a pose"),
+        ("CVAT YOLO", "obj_train_data/10.txt", pose(10, 1), "looks like a pose"),
+        ("YOLO pose", "labels/train/10.txt", pose(10), "kpt_shape"),
+        (
+            "COCO with masks",
+            "annotations.json",
+            coco().replace('"file_name"', '"width": 640, "height": 480, "file_name"'),
+            "is 640×480, but it is 320×240",
+        ),
         ("Roboflow masks", "train/0_mask.png", np.ones((9, 9), np.uint8), "not the same size"),
     ],
 )

@@ -45,8 +45,8 @@ def run(options: Namespace) -> Exit:
         count = sum(1 for _ in progress(written, "Exporting", "frame"))
         exports.finish()
     say(f"Exported {counted(count, 'frame')}")
-    if saved.path.suffix == ".partial":
-        complain(f"{saved.path}: is unfinished, so these outputs lack the rest of its video")
+    if saved.incompleteness:
+        complain(f"{saved.incompleteness}, so these outputs lack part of its video")
         return Exit.DAMAGED
     return Exit.OK
 

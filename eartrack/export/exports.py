@@ -42,7 +42,7 @@ class Exports:
     ) -> None:
         """`overwrite` may name some of the outputs. `stills` are the pictures, if it is of such."""
         self.outputs = outputs
-        self.is_begun = False
+        self.is_begun = self._is_finished = False
         replaceable = outputs.paths if overwrite is True else overwrite or ()
         makers = _sink_makers(outputs)
         if stills is not None:
@@ -81,12 +81,16 @@ class Exports:
     def finish(self) -> None:
         for sink in self._sinks:
             sink.finish()
+        self._is_finished = True
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: Any) -> None:
         self._held.__exit__(*error)
+        for kind, path in self.outputs.paths.items() if self._is_finished else ():
+            if kind.is_folder:
+                path.mkdir(exist_ok=True)  # With no ears, an empty folder is the result.
 
 
 def paths_of(outputs: Outputs) -> list[Path]:

@@ -40,8 +40,8 @@ def check_file(
                 raise OutputError(f"{path}: would replace the input {source}; name another file")
         if path.exists() and not by_a_person and holds_corrections(csv := described_csv(path)):
             raise OutputError(
-                f"{csv}: holds corrections, so it is never replaced; name another file, "
-                "or make further outputs from it with 'eartrack export'"
+                f"{csv}: holds corrections, so it is never replaced; move it away, name "
+                "another file, or make further outputs from it with 'eartrack export'"
             )
         if existing and not overwrite:
             raise OutputError(f"{existing[0]}: already exists; add --overwrite to replace it")
@@ -49,7 +49,7 @@ def check_file(
 
 @contextmanager
 def claim_folder(folder: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> Iterator[None]:
-    """The same for a folder of pictures whose names are not yet known."""
+    """The same for a folder of pictures. A new one that is left empty is removed again."""
     is_new = not os.path.lexists(folder)
     try:
         with locked(folder, folder / ".eartrack.lock"):
@@ -62,11 +62,10 @@ def claim_folder(folder: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) 
                     f"{folder}: already holds pictures; name another, or add --overwrite"
                 )
             yield
-    except BaseException:
+    finally:
         if is_new:
             with suppress(OSError):
                 folder.rmdir()
-        raise
 
 
 @contextmanager

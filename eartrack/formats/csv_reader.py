@@ -23,6 +23,7 @@ from eartrack.formats.record import (
     record_path,
     was_edited,
 )
+from eartrack.formats.safe_files import PARTIAL
 
 Cells = dict[str, str]
 _MOST_ABSENT_FRAMES = 10_000_000
@@ -60,6 +61,20 @@ class SavedCsv:
     hash: str
     was_edited: bool
     """Outside eartrack, as far as its record can tell."""
+
+    @property
+    def incompleteness(self) -> str | None:
+        """Why it can't be taken for the whole of its run, if it can't."""
+        if self.path.suffix == PARTIAL:
+            return f"{self.path}: is unfinished"
+        if not (self.was_edited and self.record and self.record.last_frame is not None):
+            return None
+        last = self.sources.get(self.record.sources[-1].name.strip())
+        if last and max(last.frames) < self.record.last_frame:
+            return f"{self.path}: has lost its rows after frame {max(last.frames)}"
+        if len(self.sources) < len(self.record.sources):
+            return f"{self.path}: has lost the rows of a source"
+        return None
 
 
 def load_csv(path: Path) -> SavedCsv:

@@ -15,6 +15,7 @@ class CsvSink(TextSink):
     def __init__(self, path: Path) -> None:
         super().__init__(path, COLUMNS)
         self._sources: list[SourceFacts] = []
+        self._last_frame: int | None = None
 
     def begin(self, source: SourceFacts) -> None:
         super().begin(source)
@@ -22,6 +23,7 @@ class CsvSink(TextSink):
         self._name = as_text(source.name)
 
     def write(self, result: FrameResult) -> None:
+        self._last_frame = result.index
         self.append_rows(rows_of(self._name, result, still=self.source.rate is None))
 
     def amend(self, **facts: object) -> None:
@@ -31,7 +33,9 @@ class CsvSink(TextSink):
         # The old record goes first and the new one comes last, so none describes another's rows.
         record = record_path(self.path)
         with naming_faults(record):
-            content = encode_record(self._sources, file_hash(partial_path(self.path)))
+            content = encode_record(
+                self._sources, file_hash(partial_path(self.path)), self._last_frame
+            )
             start_partial(record).write_bytes(content)
             record.unlink(missing_ok=True)
             super().finish()

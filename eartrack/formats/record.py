@@ -45,6 +45,8 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     sources: list[SourceFacts]
     csv_hash: str | None = None
     """Of the CSV as eartrack wrote it."""
+    last_frame: int | None = None
+    """Of its last source."""
 
 
 def record_path(csv: Path) -> Path:
@@ -66,9 +68,17 @@ def was_edited(csv: Path, record: Record, its_hash: str | None = None) -> bool:
     return bool(record.csv_hash) and record.csv_hash != (its_hash or file_hash(csv))
 
 
-def encode_record(sources: list[SourceFacts], csv_hash: str | None = None) -> bytes:
+def encode_record(
+    sources: list[SourceFacts], csv_hash: str | None = None, last_frame: int | None = None
+) -> bytes:
     program = f"eartrack {version('eartrack')}"
-    record = Record(format=FORMAT_VERSION, program=program, sources=sources, csv_hash=csv_hash)
+    record = Record(
+        format=FORMAT_VERSION,
+        program=program,
+        sources=sources,
+        csv_hash=csv_hash,
+        last_frame=last_frame,
+    )
     return msgspec.json.format(msgspec.json.encode(record)) + b"\n"
 
 

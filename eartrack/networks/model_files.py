@@ -12,6 +12,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from eartrack.core.errors import ModelError
+from eartrack.core.urls import public_name
 
 FORMAT_VERSION = 1
 SHIPPED = ("detector", "paper", "segnet", "ped-ced")
@@ -38,7 +39,7 @@ def locate(model: Path | str) -> ModelFile:
         str(files("eartrack_assets") / f"{model}.safetensors") if model in SHIPPED else model
     )
     if not path.is_file():
-        raise ModelError(f"{path}: no such model file")
+        raise ModelError(f"{public_name(model)}: no such model file")
     return ModelFile(path.absolute(), path.stat().st_mtime_ns)
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import msgspec
 
 from eartrack.analysis.models import Models
-from eartrack.core.errors import DamagedVideoError, EartrackError
+from eartrack.core.errors import DamagedVideoError, EartrackError, ResultsError
 from eartrack.core.outputs import CSV, MASKS, Outputs
 from eartrack.core.settings import Settings
 from eartrack.export.exports import Exports
@@ -145,6 +145,8 @@ def _complete(job: Job, ledger: Ledger, inputs: list[Path]) -> bool:
     due = ledger.due(job.also, csv_hash)
     if due.paths or (record and was_edited(job.csv, record, csv_hash)):
         saved = load_csv(job.csv)  # Also so that a spoilt one doesn't pass for finished.
+        if saved.incompleteness:
+            raise ResultsError(f"{saved.incompleteness}; move it away to analyse the video again")
     if not due.paths:
         return False
     stored = Stored.of_video(saved, job.video)

@@ -10,7 +10,7 @@ from eartrack.formats.record import SettingsUsed, SourceFacts
 def settings_used(source: SourceFacts, settings: Settings, models: Models) -> SettingsUsed:
     return SettingsUsed(
         threshold=models.detector.threshold(settings),
-        min_ear=settings.min_ear_for(source.width, source.height),
+        min_ear=float(settings.min_ear_for(source.width, source.height)),
         smoothing=settings.smoothing,
         mirrored=settings.mirrored,
         exhaustive=settings.exhaustive,

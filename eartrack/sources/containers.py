@@ -1,7 +1,9 @@
 """Opening a file or a URL in FFmpeg."""
 
+import errno
 from pathlib import Path
 from typing import Any
+from urllib.error import URLError
 
 import av
 from av.container import InputContainer
@@ -17,6 +19,13 @@ _SEGMENT_TIMEOUT_S = 30.0
 """A live playlist is silent until its next segment is complete."""
 SEGMENTED = {"hls", "dash"}
 _LIMIT = {"max_pixels": str(MAX_PIXELS)}
+_STREAMING = {
+    "rtsp_flags": "prefer_tcp",
+    "analyzeduration": "500000",
+    # FFmpeg can abort the process if a playlist's segment fails on a connection that it reuses.
+    "http_persistent": "0",
+    "http_multiple": "0",
+}
 
 
 def open_container(address: Path | str) -> InputContainer:
@@ -31,7 +40,7 @@ def open_container(address: Path | str) -> InputContainer:
             container.close()
             return _open_url(address, _SEGMENT_TIMEOUT_S)
         return container
-    except (av.FFmpegError, UnicodeError) as error:
+    except (av.FFmpegError, UnicodeError, URLError) as error:
         cause = _cause(error, str(address))
     # Raised out here, so that it holds no link to FFmpeg's error, which repeats the address.
     raise SourceError(f"{public_name(address)}: {cause}")
@@ -39,17 +48,19 @@ def open_container(address: Path | str) -> InputContainer:
 
 def _open_url(url: str, read_timeout_s: float) -> InputContainer:
     trust, open_part = trust_options(url, TIMEOUT_S)
-    options = _LIMIT | trust | {"rtsp_flags": "prefer_tcp", "analyzeduration": "500000"}
+    options = _LIMIT | _STREAMING | trust
     return av.open(url, options=options, timeout=(TIMEOUT_S, read_timeout_s), io_open=open_part)
 
 
 def _cause(error: Any, address: str) -> str:
+    if isinstance(error, URLError):
+        return str(error.reason)
     if isinstance(error, UnicodeError):
         return "its name is not valid text"
     if isinstance(error, av.error.InvalidDataError | av.error.EOFError):
         return "damaged, or not a video"
     if isinstance(error, av.error.ExitError):
         return f"no answer within {TIMEOUT_S:g} s"
-    if type(error) is av.error.OSError and address.lower().startswith("https:"):
+    if error.errno == errno.EIO and address.lower().startswith("https:"):
         return f"{error.strerror}; the host may be unknown, or its certificate not trusted"
     return str(error.strerror)

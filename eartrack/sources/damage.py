@@ -1,7 +1,9 @@
 """Noticing that part of a finished video is missing."""
 
 import re
+from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 import av
 from av.container import InputContainer
@@ -15,6 +17,7 @@ NO_TIMES = {"mpjpeg", "mjpeg", "jpeg_pipe", "mpegvideo", "m4v", "h264", "hevc", 
 _NO_STATED_DURATION = {"mpeg", "mpegts", "dhav", *NO_TIMES}
 _UNFINISHED_AVI = 2**30
 """The count that a writer puts in the header while it doesn't know the true one."""
+_ASF_FILE_PROPERTIES = UUID("8cabdca1-a947-11cf-8ee4-00c00c205365").bytes_le
 _CUT_OFF_FRAMES = 4
 """A recording that just stops has its last packet cut, and this many frames may refer to it."""
 
@@ -23,8 +26,15 @@ class DamageLog:
     """Told of every packet and frame, it can say at the end what was lost."""
 
     def __init__(
-        self, container: InputContainer, stream: av.VideoStream, rate: float, *, is_download: bool
+        self,
+        container: InputContainer,
+        stream: av.VideoStream,
+        rate: float,
+        *,
+        file: Path | None,
+        is_download: bool,
     ) -> None:
+        self._is_cut_off = bool(file and container.format.name == "asf" and _is_short_asf(file))
         self.decoding_failed = False
         """Since the last frame."""
         self.reading_failed = False
@@ -77,6 +87,8 @@ class DamageLog:
             faults.append(f"it ends at {end_s:.2f} s of a stated {stated_s:.2f} s")
         elif self.reading_failed and self._is_download and self._has_length:
             faults.append(f"the download stopped at {self._end_s:.2f} s")
+        elif self._is_cut_off:
+            faults.append(f"it ends at {self._end_s:.2f} s, and is shorter than its header states")
         return faults
 
     @staticmethod
@@ -88,6 +100,15 @@ class DamageLog:
             (stretches, f"segments are missing from {stretches}"),
         )
         return [fault for found, fault in faults if found]
+
+
+def _is_short_asf(file: Path) -> bool:
+    """FFmpeg drops the duration of a cut-off Windows Media file; its stated size still tells."""
+    with file.open("rb") as opened:
+        _, found, properties = opened.read(1 << 16).partition(_ASF_FILE_PROPERTIES)
+    is_broadcast = int.from_bytes(properties[72:76], "little") & 1
+    stated_size = int.from_bytes(properties[24:32], "little")
+    return bool(found) and not is_broadcast and file.stat().st_size < 0.95 * stated_size
 
 
 def _own_duration(

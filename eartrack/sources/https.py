@@ -9,12 +9,12 @@ from functools import partial
 from http.client import HTTPException
 from pathlib import Path
 from typing import Any
+from urllib.error import URLError
 from urllib.parse import unquote, urlsplit
 from urllib.request import (
     HTTPBasicAuthHandler,
     HTTPPasswordMgrWithDefaultRealm,
     HTTPSHandler,
-    OpenerDirector,
     Request,
     build_opener,
 )
@@ -34,31 +34,55 @@ def trust_options(url: str, timeout_s: float) -> tuple[dict[str, str], Callable[
     if not is_playlist or _FFMPEGS_CERTIFICATES.exists():
         return {"ca_file": certificates}, None
     # FFmpeg doesn't pass `ca_file` on to a playlist's segments, so Python fetches those.
-    handler = HTTPSHandler(context=ssl.create_default_context(cafile=certificates))
-    logins = HTTPPasswordMgrWithDefaultRealm()
-    opener = build_opener(handler, HTTPBasicAuthHandler(logins))
-    one_by_one = {"http_persistent": "0", "http_multiple": "0"}
-    return one_by_one, partial(_open_part, opener, logins, timeout_s)
+    return {}, _Fetcher(certificates, timeout_s).open
 
 
-def _open_part(
-    opener: OpenerDirector, logins: Any, timeout_s: float, url: str, *_: object
-) -> "_Download":
-    return _Download(opener, logins, timeout_s, url)
+class _Fetcher:
+    def __init__(self, certificates: str, timeout_s: float) -> None:
+        secure = HTTPSHandler(context=ssl.create_default_context(cafile=certificates))
+        self._logins = HTTPPasswordMgrWithDefaultRealm()
+        self._opener = build_opener(secure, HTTPBasicAuthHandler(self._logins))
+        self._timeout_s = timeout_s
+        self._has_connected = False
+
+    def open(self, url: str, *_: object) -> "_Download":
+        """Only the playlist's first failure is raised, since that would end all reading."""
+        first = None if self._has_connected else self._request(url, 0)
+        self._has_connected = True
+        return _Download(partial(self._request, url), first)
+
+    def _request(self, url: str, start: int) -> Any:
+        try:
+            parts = urlsplit(url)
+            if parts.scheme not in ("http", "https"):
+                raise URLError("a playlist on the web may not name local files")
+            url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+            if parts.username:
+                login = unquote(parts.username), unquote(parts.password or "")
+                self._logins.add_password(None, url, *login)
+            request = Request(url, headers={"Range": f"bytes={start}-"} if start else {})
+            return self._opener.open(request, timeout=self._timeout_s)
+        except URLError:
+            raise
+        # Their own words may quote the address.
+        except (OSError, ValueError, HTTPException):
+            raise URLError("no usable answer") from None
 
 
 class _Download(io.RawIOBase):
     """A part that can't be fetched ends early, and FFmpeg then goes on to the next."""
 
-    def __init__(self, opener: OpenerDirector, logins: Any, timeout_s: float, url: str) -> None:
-        self._opener, self._logins, self._timeout_s, self._url = opener, logins, timeout_s, url
+    def __init__(self, request: Callable[[int], Any], response: Any) -> None:
+        self._request, self._response = request, response
         self._position = 0
-        self._response: Any = None
+
+    def readable(self) -> bool:
+        return True
 
     def read(self, size: int = -1) -> bytes:
         content = b""
-        with suppress(OSError, ValueError, HTTPException):
-            self._response = self._response or self._request()
+        with suppress(OSError, HTTPException):
+            self._response = self._response or self._request(self._position)
             content = self._response.read(size)
         self._position += len(content)
         return content
@@ -80,15 +104,3 @@ class _Download(io.RawIOBase):
         if self._response:
             self._response.close()
         self._response = None
-
-    def _request(self) -> Any:
-        parts = urlsplit(self._url)
-        if parts.scheme not in ("http", "https"):
-            raise ValueError("a playlist on the web may not name local files")
-        url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
-        if parts.username:
-            self._logins.add_password(
-                None, url, unquote(parts.username), unquote(parts.password or "")
-            )
-        headers = {"Range": f"bytes={self._position}-"} if self._position else {}
-        return self._opener.open(Request(url, headers=headers), timeout=self._timeout_s)

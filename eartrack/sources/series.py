@@ -1,9 +1,10 @@
 """Numbered picture files, or the pages of one file, as a video."""
 
+import itertools
 import math
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 
 from eartrack.core.errors import DamagedVideoError, SourceError
@@ -36,7 +37,9 @@ class PictureSeries(Source):
         if not (numbers := list(self._pages)):
             raise SourceError(f"{path}: no such files")
         # Every fifth frame of a film, say, lacks nothing.
-        self._step = math.gcd(*(after - before for before, after in pairwise(numbers))) or 1
+        self._step = (
+            math.gcd(*(after - before for before, after in itertools.pairwise(numbers))) or 1
+        )
         self.times = [round((n - numbers[0]) / self._step / RATE, 6) for n in numbers]
         self.duration_s = self.times[-1] + 1 / RATE
         self._numbers = numbers
@@ -48,30 +51,28 @@ class PictureSeries(Source):
         return list(dict.fromkeys(page.path for page in self._pages.values()))
 
     def frames(self) -> Iterator[Frame]:
-        faults = []
-        for index, time_s in enumerate(self.times):
-            number = self._numbers[index]
-            expected = self._numbers[index - 1] + self._step if index else number
-            if number != expected and time_s > self.span.start_s:
-                last = number - self._step
-                faults.append(
-                    f"number {last} is missing"
-                    if last == expected
-                    else f"numbers {expected} to {last} are missing"
-                )
+        faults, indices = [], itertools.count()
+        for position, time_s in enumerate(self.times):
+            if time_s > self.span.start_s:
+                faults += self._missing_before(position)
             if self.span.is_over(time_s):
                 break
-            if time_s >= self.span.start_s:
-                try:
-                    yield Frame(index, time_s, self._read(index))
-                except SourceError as error:
-                    faults.append(f"number {number} can't be read ({error})")
+            # Those before the span are read too, since only that gives the later ones' numbers.
+            try:
+                image = self._read(position)
+            except SourceError as error:
+                faults += [str(error)] * self.span.holds(time_s)
+                continue
+            frame = Frame(next(indices), time_s, image)
+            if self.span.holds(time_s):
+                yield frame
         if faults:
             raise DamagedVideoError(f"{self.name}: damaged: {listed(faults)}")
 
     def picture(self, index: int, time_s: float) -> Image | None:
+        """By its time, since damaged pictures have no index."""
         try:
-            return self._read(index)
+            return self._read(max(bisect_right(self.times, time_s + 0.5 / RATE) - 1, 0))
         except SourceError:
             return None
 
@@ -92,8 +93,15 @@ class PictureSeries(Source):
         self.close()
         raise fault
 
-    def _read(self, index: int) -> Image:
-        pixels = read_pixels(self._pages[self._numbers[index]], self._stack)
+    def _missing_before(self, position: int) -> list[str]:
+        first = self._numbers[max(position - 1, 0)] + self._step
+        last = self._numbers[position] - self._step
+        if first == last:
+            return [f"number {first} is missing"]
+        return [f"numbers {first} to {last} are missing"] * (first < last)
+
+    def _read(self, position: int) -> Image:
+        pixels = read_pixels(self._pages[self._numbers[position]], self._stack)
         return fit(as_bgr_bytes(pixels, self._white), self.width, self.height)
 
 

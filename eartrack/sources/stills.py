@@ -123,6 +123,15 @@ def _turned_to(page: Page, stack: ImageFile | None = None) -> Iterator[ImageFile
     try:
         if page.number is not None:
             picture.seek(page.number)
+        # Pillow would round a deep PPM's samples to bytes. Read raw, they are like a PNG's.
+        if (
+            picture.format == "PPM"
+            and picture.mode == "RGB"
+            and picture.tile[0].codec_name == "ppm"
+        ):
+            (tile,) = picture.tile
+            if isinstance(tile.args, tuple) and tile.args[-1] > 255:
+                picture.tile = [tile._replace(codec_name="raw", args="RGB;16B")]
         yield picture
     finally:
         if not stack:

@@ -65,7 +65,9 @@ class Video(Source):
 
     def _start(self, url: str | None) -> None:
         kind = self.container.format.name
-        self._damage = DamageLog(self.container, self.stream, self.rate, is_download=bool(url))
+        self._damage = DamageLog(
+            self.container, self.stream, self.rate, file=self.path, is_download=bool(url)
+        )
         self.duration_s = self._damage.duration_s
         packets = self._demuxed()
         live = stated_liveness(self.container, url) if url else False

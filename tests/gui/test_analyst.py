@@ -1,6 +1,8 @@
 import os
+import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +11,9 @@ from PySide6.QtGui import QDropEvent, QWheelEvent
 from PySide6.QtWidgets import QGraphicsView, QMessageBox
 
 from eartrack.core.results import Box, Side
+from eartrack.gui.app import make_window
 from eartrack.gui.replay.timeline import LANE, RULER
+from eartrack.review.drafts import left_over_drafts
 from eartrack.sources.video import Video
 from tests.gui.driving import answer, choosing, clicking, press, until
 from tests.media import encode, rows, start
@@ -262,8 +266,7 @@ def test_an_unreadable_file_is_reported(qtbot, window, tmp_path):
     until(qtbot, lambda: "not a video" in window.notice.label.text())
 
 
-def test_sigterm_ends_the_program_cleanly_and_rescues_corrections(clip, tmp_path):
-    correct_once_analysed = """
+CORRECT = """
 from eartrack.gui.replay.page import ReplayPage
 ended = ReplayPage._analysis_ended
 def correct(page, error):
@@ -273,10 +276,61 @@ def correct(page, error):
     print("corrected", flush=True)
 ReplayPage._analysis_ended = correct
 """
-    home = {**os.environ, "HOME": str(tmp_path), "XDG_CONFIG_HOME": str(tmp_path)}
-    process = start("gui", clip, prelude=correct_once_analysed, env=home, stdout=subprocess.PIPE)
+
+
+def at_home(folder):
+    return {**os.environ, "HOME": str(folder), "XDG_CONFIG_HOME": str(folder)}
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_ends_the_program_cleanly_and_rescues_corrections(ending, clip, tmp_path):
+    process = start("gui", clip, prelude=CORRECT, env=at_home(tmp_path), stdout=subprocess.PIPE)
     assert process.stdout.readline() == "corrected\n"
-    process.send_signal(signal.SIGTERM)
+    process.send_signal(ending)
     err = process.communicate(timeout=30)[1]
     (rescued,) = tmp_path.rglob("unsaved-corrections-*.csv")
     assert process.returncode == 0 and str(rescued) in err and len(rows(rescued)) == 60
+
+
+def test_ctrl_s_simply_saves_and_a_range_gets_a_name_of_its_own(qtbot, window, clip, tmp_path):
+    window.open(Path(shutil.copy(clip, tmp_path)))
+    replay = analysed(qtbot, window)
+    save(qtbot, window, csv := tmp_path / "work.csv")
+    replay.state.select([1])
+    for keys in ("Del", "Ctrl+S"):
+        press(window, keys)
+    until(qtbot, lambda: "*" not in window.windowTitle())
+    assert len(rows(csv)) == 60
+
+    for frame, key in ((10, "I"), (19, "O")):
+        replay.state.move_playhead(frame)
+        press(window, key)
+    answer(lambda dialog: dialog.accept(), lambda dialog: dialog.accept())
+    press(window, "Ctrl+E")
+    until(qtbot, lambda: "frames-10-19" in window.notice.label.text())
+    assert (len(rows(csv)), len(rows(tmp_path / "work.frames-10-19.csv"))) == (60, 10)
+
+    press(window, "F5")
+    analysed(qtbot, window)
+    answer(lambda dialog: dialog.accept())
+    press(window, "Ctrl+S")
+    until(qtbot, lambda: replay.review.csv)
+    assert replay.review.csv != csv and len(rows(csv)) == 60
+
+
+def test_corrections_survive_kill_9_and_are_offered(qtbot, store, clip, tmp_path):
+    process = start("gui", clip, prelude=CORRECT, env=at_home(tmp_path), stdout=subprocess.PIPE)
+    assert process.stdout.readline() == "corrected\n"
+    process.kill()
+    process.communicate()
+    qtbot.addWidget(window := make_window(store))
+    assert str(clip) in window.notice.label.text()
+    for reply, tracks in ((Button.Cancel, [1, 2]), (Button.Yes, [2])):
+        before = window.replay.review
+        answer(clicking(reply))
+        window.open(clip)
+        until(qtbot, lambda before=before: window.replay.review is not before)
+        assert sorted(analysed(qtbot, window).review.results.tracks) == tracks
+    assert "*" in window.windowTitle()
+    answer(clicking(Button.Discard))
+    assert window.close() and not list(left_over_drafts())

@@ -1,14 +1,18 @@
+import time
 from datetime import datetime
 
 import cv2
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QMessageBox
 
+from eartrack.analysis.analyser import Analyser
 from eartrack.core.results import Side
 from eartrack.gui.app import make_window
+from eartrack.runs.live_session import STALE_S
 from eartrack.sources.camera import CameraMode
 from eartrack.sources.video import Video
-from tests.gui.driving import press, until
+from tests.gui.driving import answer, clicking, press, until
 from tests.media import rows
 from tests.servers import Http, serving
 
@@ -156,3 +160,45 @@ def test_choices_are_remembered_except_that_the_source_is_mirrored(qtbot, window
         False,
     )
     assert again.menus.trails.isChecked() and again.palette().window().color().lightness() < 100
+
+
+def test_opening_another_source_asks_before_it_ends_a_recording(qtbot, watching, clip):
+    press(watching, "Ctrl+R")
+    recorder = watching.live.session.recorder
+    until(qtbot, lambda: recorder.seconds > 0.2)
+    answer(clicking(QMessageBox.StandardButton.Cancel))
+    watching.open(CameraMode(2))
+    assert watching.live.session.recorder is recorder
+    answer(clicking(QMessageBox.StandardButton.Yes))
+    watching.open(clip)
+    until(qtbot, lambda: watching.replay.review and recorder.is_done())
+    assert recorder.video.exists()
+
+
+def test_a_slow_analysis_keeps_the_picture_and_its_recording_replays_truly(
+    qtbot, watching, monkeypatch
+):
+    watching.settings_panel.mirrored.click()
+    until(qtbot, lambda: sides(watching) == [Side.LEFT, Side.RIGHT])
+    on_screen = {str(ear.track_id) for ear in ears(watching)}
+    update, pauses = Analyser.update, iter([0, 0, 0, STALE_S + 0.5])
+    press(watching, "Ctrl+R")
+    recorder = watching.live.session.recorder
+    monkeypatch.setattr(Analyser, "update", lambda *a: time.sleep(next(pauses, 0)) or update(*a))
+    while recorder.seconds < STALE_S + 1:
+        qtbot.wait(50)
+        assert watching.shown
+    press(watching, "Ctrl+R")
+    until(qtbot, recorder.is_done)
+    found = rows(recorder.csv)
+    assert on_screen <= {row["track_id"] for row in found} and "1" not in on_screen
+
+    watching.open(recorder.video)
+    until(qtbot, lambda: watching.replay.view.shown)
+    skipped = next(int(row["frame"]) for row in found if row["state"] == "skipped")
+    watching.replay.state.move_playhead(skipped)
+    until(qtbot, lambda: watching.shown.frame.index == skipped)
+    assert watching.ears.message == "This frame was not analysed"
+    press(watching, "F5")
+    until(qtbot, lambda: not watching.replay.analysis.running)
+    assert all(result.wall_time for result in watching.replay.review.results.between(0, 999))

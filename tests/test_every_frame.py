@@ -1,0 +1,186 @@
+"""Every frame is read, or the exit code says what is missing."""
+
+import itertools
+import shutil
+import subprocess
+import threading
+import time
+from pathlib import Path
+
+import av
+import cv2
+import pytest
+import trustme
+from PIL import Image
+
+import eartrack
+from eartrack.sources.video import Video
+from tests.media import RATE, assert_both_ears, encode, rows, start
+from tests.servers import serving_files
+
+
+def frames_in(csv):
+    return len({row["frame"] for row in rows(Path(csv))})
+
+
+def number(pictures, numbers, pattern="f%04d.jpg"):
+    for picture, each in zip(pictures, numbers, strict=False):
+        cv2.imwrite(pattern % each, picture)
+
+
+@pytest.mark.parametrize("numbers", [range(100, 112), range(0, 60, 5), range(9995, 10007)])
+def test_numbered_pictures_may_start_anywhere_and_go_in_steps(numbers, cli, pictures):
+    number(pictures, numbers)
+    assert cli("track", "f%04d.jpg", "--csv", "a.csv", "--crops", "crops").code == 0
+    assert rows(Path("a.csv"))[-1]["time_s"] == "0.44" and len(rows(Path("a.csv"))) == 24
+    assert cli("export", "a.csv", "--video", "a.mp4").code == 0
+
+
+def test_missing_and_damaged_pictures_are_named_and_the_rest_are_read(cli, pictures):
+    number(pictures, [*range(1, 5), *range(6, 10), *range(13, 16)])
+    Path("f0002.jpg").write_text("spoilt")
+    code, _, err = cli("track", "f%04d.jpg", "--csv", "a.csv", "--crops", "crops")
+    assert code == 3 and frames_in("a.csv") == 10
+    assert all(
+        part in err for part in ("f0002.jpg: damaged", "5 is missing", "10 to 12 are missing")
+    )
+    assert cli("export", "a.csv", "--crops", "again").code == 0
+    assert "the input" in cli("track", "f%04d.jpg", "--csv", "f0003.jpg", "--overwrite").err
+
+
+def test_detect_takes_every_page_of_a_stack(cli, pictures):
+    first, *rest = (Image.fromarray(picture[..., ::-1]) for picture in pictures[:3])
+    first.save("a.tif", save_all=True, append_images=rest)
+    assert cli("detect", "a.tif", "--csv", "a.csv", "--crops", "c", "--masks", "m").code == 0
+    assert [row["frame"] for row in rows(Path("a.csv"))] == list("001122")
+    assert (len(list(Path("c").iterdir())), len(list(Path("m").iterdir()))) == (6, 3)
+    with pytest.raises(eartrack.SourceError, match=r"3 pictures; use eartrack\.track"):
+        eartrack.detect("a.tif")
+
+
+@pytest.fixture
+def playlist(tmp_path, pictures):
+    """Six segments of two thirds of a second."""
+    options = {"hls_time": "0.6", "hls_list_size": "0"}
+    steady = {"x264-params": "scenecut=0"}
+    return encode(tmp_path / "a.m3u8", pictures * 2, muxer=options, options=steady)
+
+
+@pytest.mark.parametrize("lost", [(), (0,), (2, 3), (5,)])
+def test_a_playlist_that_lacks_segments_is_damaged(lost, playlist, cli, tmp_path):
+    for segment in lost:
+        Path(f"a{segment}.ts").unlink()
+    with serving_files(tmp_path) as server:
+        for source in (playlist, f"{server.url}/a.m3u8"):
+            code, _, _ = cli("track", source, "--csv", "a.csv", "--overwrite")
+            assert (code, frames_in("a.csv")) == (3 * bool(lost), 120 - 20 * len(lost))
+
+
+def test_a_live_playlist_is_followed_at_its_own_pace_to_its_end(playlist, tmp_path, monkeypatch):
+    monkeypatch.setattr("eartrack.sources.containers.TIMEOUT_S", 0.4)
+    lines = playlist.read_text().splitlines(True)
+    ends = [n + 1 for n, line in enumerate(lines) if line.endswith(".ts\n")]
+
+    def broadcast():
+        for end in [*ends[2:], None]:
+            time.sleep(20 / RATE)
+            (tmp_path / "next").write_text("".join(lines[:end]))
+            (tmp_path / "next").replace(playlist)
+
+    playlist.write_text("".join(lines[: ends[1]]))
+    threading.Thread(target=broadcast).start()
+    with serving_files(tmp_path) as server:
+        results = list(eartrack.track(f"{server.url}/a.m3u8"))
+    assert len(results) == 120 and all(result.wall_time for result in results)
+    assert sum(result.skipped for result in results) < 60
+
+
+@pytest.mark.parametrize("name", ["a.ts", "a.mkv", "a.h264"])
+@pytest.mark.parametrize("manner", ["", "unsized", "cut", "chunked and cut"])
+def test_a_download_is_read_once_and_is_damaged_if_it_stops(name, manner, cli, pictures, tmp_path):
+    encode(tmp_path / name, pictures)
+    with serving_files(tmp_path, manner) as server:
+        code, _, _ = cli("track", f"{server.url}/{name}", "--csv", "a.csv", "--crops", "crops")
+    count = frames_in("a.csv")
+    assert (code, count == 60) == ((3, False) if "cut" in manner else (0, True))
+    assert server.plays == 1 and len(list(Path("crops").glob("*/*.png"))) > 1.8 * count
+
+
+def test_a_file_served_as_slowly_as_it_plays_is_not_repeated(cli, pictures, tmp_path):
+    encode(tmp_path / "a.ts", pictures * 2, options={"g": "1"})
+    with serving_files(tmp_path, "slow") as server:
+        server.seconds = 4
+        code, _, err = cli("track", f"{server.url}/a.ts", "--csv", "a.csv")
+    assert (code, frames_in("a.csv")) == (0, 120) and "Ctrl-C" in err
+
+
+@pytest.mark.parametrize("name", ["a0.ts", "a.m3u8"])
+def test_https_goes_by_the_systems_certificates(name, playlist, cli, tmp_path, monkeypatch):
+    with serving_files(tmp_path, authority=(authority := trustme.CA())) as server:
+        command = ("track", f"{server.url}/{name}", "--csv", "a.csv")
+        code, _, err = cli(*command)
+        assert code == 1 and "certificate" in err
+        authority.cert_pem.write_to_path("authority.pem")
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
+        assert cli(*command).code == 0
+    assert frames_in("a.csv") == (20 if name == "a0.ts" else 120)
+
+
+def test_a_pipe_gives_every_frame_to_every_output_with_its_sound(pictures, tmp_path):
+    video = encode(tmp_path / "a.ts", pictures * 2, sound=True)
+    outputs = ("--csv", "a.csv", "--crops", "crops", "--video", "a.mp4")
+    process = start("track", "/dev/stdin", *outputs, cwd=tmp_path, stdin=subprocess.PIPE)
+    process.stdin.buffer.write(video.read_bytes())
+    process.communicate(timeout=60)
+    assert process.returncode == 0 and frames_in(tmp_path / "a.csv") == 120
+    assert len(list(tmp_path.glob("crops/*/*.png"))) == 240
+    with Video(tmp_path / "a.mp4") as annotated:
+        assert len(list(annotated.frames())) == 120
+        assert annotated.container.streams.audio[0].duration / 48_000 == pytest.approx(4, abs=0.2)
+
+
+def test_folders_are_searched_through_links_and_one_bad_source_stops_no_other(cli, clip):
+    for name in ("in/a.264", "in/sub/b.DAV", "elsewhere/c.mp4"):
+        Path(name).parent.mkdir(exist_ok=True)
+        shutil.copy(clip, name)
+    Path("empty").mkdir()
+    for link, target in {"far": "../elsewhere", "again": "sub", "up": "..", "usb": "/gone"}.items():
+        Path("in", link).symlink_to(target)
+    sources = ("missing.mp4", "empty", "in")
+    code, _, err = cli("track", *sources, "--csv", "a.csv")
+    found = {row["source"] for row in rows(Path("a.csv"))}
+    assert code == 1 and found == {"in/a.264", "in/sub/b.DAV", "in/far/c.mp4"}
+    assert all(
+        part in err for part in ("missing.mp4: no such", "empty: no videos", "usb: the link")
+    )
+    assert (
+        "3 done, 0 already done, 0 damaged, 3 failed"
+        in cli("track", *sources, "--out-dir", "r").err
+    )
+
+
+def test_a_missing_picture_stops_no_other(cli, pictures):
+    Path("in").mkdir()
+    Image.fromarray(pictures[0][..., ::-1]).save("in/face.jfif")
+    assert cli("detect", "missing.jpg", "in", "--csv", "a.csv").code == 1
+    assert len(rows(Path("a.csv"))) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.flv", "libx264"), ("a.wmv", "wmv2"), ("a.nut", "libx264")]
+)
+def test_longer_sound_is_no_damage_but_a_lost_end_is(name, codec, pictures, tmp_path):
+    path = encode(tmp_path / name, pictures, codec=codec, sound=True, longer_sound_s=1)
+    assert len(list(eartrack.track(path))) == 60
+    if name != "a.nut":
+        path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+        with pytest.raises(eartrack.DamagedVideoError):
+            list(eartrack.track(path))
+
+
+def test_any_colour_tags_give_a_picture(clip):
+    with Video(clip) as video:
+        for tag, value in itertools.product(("colorspace", "color_primaries"), range(1, 19)):
+            frame = av.VideoFrame.from_ndarray(video.first.to_ndarray(), "yuv420p")
+            setattr(frame, tag, value)
+            assert_both_ears(eartrack.detect(video.display.show(frame)))
