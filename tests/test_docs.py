@@ -6,7 +6,9 @@ from pathlib import Path
 import cv2
 import pytest
 
+from eartrack import Side
 from eartrack.core.columns import COLUMNS
+from eartrack.imaging.overlay import COLOURS
 
 ROOT = Path(__file__).parents[1]
 
@@ -25,8 +27,14 @@ def examples(cli, clip, pictures):
     shutil.copy(shutil.copy(clip, "interview.mp4"), "recordings")
 
 
-def test_the_api_examples_run(examples, capfd):
+def test_the_api_examples_run(examples, cli, camera, capfd, monkeypatch):
+    shown = []
+    monkeypatch.setattr(cv2, "VideoCapture", camera.open)
+    monkeypatch.setattr(cv2, "imshow", lambda title, image: shown.append(image))
+    monkeypatch.setattr(cv2, "waitKey", lambda _: 27 * (len(shown) == 9))
+    cli("track", "interview.mp4", "--csv", "ears.csv")
     exec(blocks("docs/api.md", "python"), {})
+    assert (shown[-1] == COLOURS[Side.LEFT]).all(axis=2).any()
     assert "left" in capfd.readouterr().out
 
 

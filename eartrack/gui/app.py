@@ -50,11 +50,11 @@ def run_app(adjust: Callable[[Settings], Settings], source: str | None, *, demo:
     watch.timeout.connect(lambda: signalled and app.exit())
     watch.start()
     with handling_endings(signalled.append):
-        app.exec()
+        code = app.exec()
         try:
             if signalled and (rescued := window.replay.exporter.rescue()):
                 with suppress(OSError):
                     print(f"Unsaved corrections are in {rescued}", file=sys.stderr)
         finally:
             window.shut_down()
-    return 0
+    return 1 if code else 0

@@ -81,7 +81,7 @@ class DamageLog:
         end_s = self._end_s if self._own_duration_s else max(self._end_s, self._others_end_s)
         lost_s = sum(after - before for before, after in self._gaps)
         # Times may also jump where a playlist was spliced, and then it lacks nothing.
-        lacks_segments = stated_s and stated_s - (end_s - lost_s) > lost_s / 2
+        lacks_segments = stated_s and stated_s - (self._end_s - lost_s) > lost_s / 2
         faults = self._describe(failures, self._gaps if lacks_segments else [])
         if stated_s and stated_s - end_s > self._slack_s:
             faults.append(f"it ends at {end_s:.2f} s of a stated {stated_s:.2f} s")
