@@ -108,6 +108,9 @@ def test_an_address_in_the_wrong_place_is_not_repeated(address, cli, clip, tmp_p
 def test_files_with_such_names_are_only_files(cli, clip):
     assert cli("track", shutil.copy(clip, "a:b@c?d=e.mp4"), "--csv", "a.csv").code == 0
     assert list(load_csv(Path("a.csv")).sources) == ["a:b@c?d=e.mp4"]
+    Path("share:me@lab").mkdir()
+    for new in ("share:me@lab/a.csv", "10.0.0.5/a.csv"):
+        assert cli("export", "a.csv", "--csv", new).code == 0
 
 
 def test_results_from_a_url_find_its_download_and_pass_on_no_old_secret(cli, clip):

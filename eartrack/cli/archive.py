@@ -16,7 +16,7 @@ from eartrack.analysis.models import Models
 from eartrack.cli.complaints import complain
 from eartrack.cli.console import progress, report_gathered, say, smallest_ear
 from eartrack.cli.main import Exit
-from eartrack.cli.startup import prepare_process
+from eartrack.cli.startup import prepare_process, start_logging
 from eartrack.core.errors import SettingsError
 from eartrack.core.outputs import MASKS, OUTPUT_KINDS, VIDEO, Outputs
 from eartrack.core.settings import Settings
@@ -55,7 +55,9 @@ def run_archive(options: Namespace, named: list[Path], settings: Settings, span:
     say(f"Tracking {counted(len(jobs), 'video')}; {smallest_ear(settings)}")
 
     endings: Counter[Ending] = Counter({Ending.FAILED: len(gathered.faults)})
-    with _cluster(options.dask) if options.dask else _processes(workers) as executor:
+    with (
+        _cluster(options.dask) if options.dask else _processes(workers, options.verbose) as executor
+    ):
         for outcome in progress(run_jobs(jobs, executor), "Videos", "video", len(jobs)):
             endings[outcome.ending] += 1
             if outcome.message:
@@ -67,8 +69,9 @@ def run_archive(options: Namespace, named: list[Path], settings: Settings, span:
 
 
 @contextmanager
-def _processes(count: int) -> Iterator[Executor]:
-    executor = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start_worker)
+def _processes(count: int, verbose: bool) -> Iterator[Executor]:
+    spawning = multiprocessing.get_context("spawn")
+    executor = ProcessPoolExecutor(count, spawning, _start_worker, (verbose,))
     try:
         yield executor
     except BaseException:
@@ -80,7 +83,8 @@ def _processes(count: int) -> Iterator[Executor]:
         executor.shutdown()
 
 
-def _start_worker() -> None:
+def _start_worker(verbose: bool) -> None:
+    start_logging(verbose=verbose)
     prepare_process()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()

@@ -51,7 +51,7 @@ def refuse_urls_for_files(options: Namespace) -> None:
     for name, given in vars(options).items():
         if name not in ("sources", "source", "pictures", "dask"):
             for value in given if isinstance(given, list) else [given]:
-                if isinstance(value, str | Path) and is_address(value):
+                if isinstance(value, str | Path) and is_address(value, surely=True):
                     raise SettingsError(f"{public_name(value)}: is an address; name a file")
 
 

@@ -19,8 +19,9 @@ from eartrack.core.user_data import data_folder
 _HIDDEN = "***"
 _SCHEME = re.compile(r"\s*([a-z][a-z0-9+.-]+):/+", re.IGNORECASE)
 _HOST = re.compile(r"(\[[0-9a-f:.]+\]|[\w.-]+)(:\d{1,5})?(?=[/?#]|\Z)", re.IGNORECASE)
-_MISTYPED = re.compile(r"\w\w:/|:.*@|\?.*=|^[\w.-]+:\d+/|^\d+(\.\d+){3}[:/]", re.DOTALL)
-"""What marks an address that has lost its scheme, or a slash."""
+_SCHEME_OR_LOGIN = re.compile(r"\w\w:/|:.*@", re.DOTALL)
+_QUERY_OR_HOST = re.compile(r"\?.*=|^[\w.-]+:\d+/|^\d+(\.\d+){3}[:/]", re.DOTALL)
+"""What else marks an address that has lost its scheme, though a new file could be named so too."""
 _USUAL_WORDS = (
     "amp|api|axis|bin|cam|camera|cgi|ch|channels?|flv|h264|h265|hls|index|live|m3u8|main|media|"
     "mjpe?g|mp4|playlist|preview|profile|realmonitor|sdp|stream|streaming|sub|subtype|ts|video"
@@ -30,7 +31,7 @@ _HARMLESS_FOLDER = re.compile(
     rf"(({_USUAL_WORDS})({_CHANNEL}(?!\d))?[._-]?)*{_CHANNEL}?", re.IGNORECASE
 )
 _HARMLESS_PARAMETER = re.compile(rf"({_USUAL_WORDS})={_CHANNEL}", re.IGNORECASE)
-_LONGEST_HARMLESS = 32
+_LONGEST_HARMLESS, _LONGEST_PATH = 32, 4096
 _TAG = re.compile(r"#[0-9a-f]{8}\Z")
 
 
@@ -38,9 +39,21 @@ def is_url(text: str) -> bool:
     return re.match(r"[a-zA-Z][a-zA-Z0-9+.-]+://", text) is not None
 
 
-def is_address(name: object) -> bool:
+def is_address(name: object, *, surely: bool = False) -> bool:
     """Whether this is a URL, also a mistyped one or one made into a path, and not a file."""
-    return bool(_MISTYPED.search(str(name))) and not os.path.lexists(str(name))
+    text = str(name)
+    marks = [_SCHEME_OR_LOGIN] if surely else [_SCHEME_OR_LOGIN, _QUERY_OR_HOST]
+    if not any(mark.search(text) for mark in marks) or os.path.lexists(text):
+        return False
+    # A folder that exists may be called anything.
+    ends = (slash.end() for slash in re.finditer(r"[/\\]", text[:_LONGEST_PATH]))
+    known = max((end for end in ends if _is_local_folder(text[:end])), default=0)
+    return any(mark.search(text[known:]) for mark in marks)
+
+
+def _is_local_folder(name: str) -> bool:
+    # Asking about a name that starts with two slashes would make Windows contact that machine.
+    return not name.startswith("//") and os.path.lexists(name)
 
 
 def public_name(name: object) -> str:

@@ -1,5 +1,6 @@
 """Cameras and streams that carry on after a break."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -9,6 +10,7 @@ from eartrack.core.errors import SourceError
 from eartrack.sources.base import Frame, Source, Span
 from eartrack.sources.display import fit
 
+_log = logging.getLogger(__name__)
 PATIENCE_S = 30.0
 RETRY_S = 1.0
 
@@ -60,6 +62,7 @@ class LiveSource(Source):
             try:
                 self._source = self._connect()
             except SourceError as error:
+                _log.debug("Not back yet: %s", error)
                 if time.monotonic() > deadline:
                     raise SourceError(f"{error} (gave up after {self.patience_s:g} s)") from None
             else:

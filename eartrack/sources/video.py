@@ -1,5 +1,6 @@
 """Video files and network streams, through PyAV."""
 
+import logging
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -23,6 +24,7 @@ from eartrack.sources.liveness import stated_liveness, watch_delivery
 
 Packet: TypeAlias = "av.Packet[Any]"
 
+_log = logging.getLogger(__name__)
 _STDIN = Path("/dev/stdin")
 _MOST_THREADS = 16
 _KEPT_SOUND_PACKETS = 4096
@@ -90,6 +92,8 @@ class Video(Source):
         self.width, self.height = self.display.width, self.display.height
         check_size(self.name, self.width, self.height)
         self._kind = kind
+        stored = self.stream.codec_context.name, first.format.name, first.width, first.height
+        _log.debug("%s: %s, %s in %s, %d×%d, live: %s", self.name, kind, *stored, self.live)
 
     def frames(self) -> Iterator[Frame]:
         by_arrival = self.live and self._kind in NO_TIMES
