@@ -21,6 +21,7 @@ from eartrack.training.mask_trainer import MaskTrainer
 from eartrack.training.metrics import PixelTally, Tally
 from eartrack.training.mining import FalseAlarms
 from eartrack.training.models import load_cascade
+from eartrack.training.muon import Muon
 from eartrack.training.optimiser import Optimiser
 from eartrack.training.recipes import prepare
 from eartrack.training.sampling import Tolerance
@@ -278,3 +279,20 @@ def test_a_checkpoint_whose_kernels_learnt_by_adamw_goes_on_under_muon():
     start, kernel = loss().item(), network.body[3].weight.clone()
     after.descend(loss(), 1e-3)
     assert loss() < start and not torch.equal(network.body[3].weight, kernel)
+
+
+@pytest.mark.parametrize("shape", [(8, 30), (30, 8)])
+def test_muon_takes_the_steps_that_torchs_takes(shape):
+    torch.manual_seed(0)
+    start = torch.randn(shape)
+    ours, theirs = start.clone(), start.clone()
+    methods = (
+        Muon([ours], 0.05),
+        torch.optim.Muon([theirs], weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
+    )
+    for _ in range(3):
+        ours.grad = theirs.grad = torch.randn(shape)
+        for method in methods:
+            method.param_groups[0]["lr"] = 0.1
+            method.step()
+    assert (ours - theirs).norm() < 0.03 * (theirs - start).norm()

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import Tensor, nn
 
+from eartrack.training.muon import Muon
+
 _WEIGHT_DECAY = 0.05
 """Five times AdamW's default, since a few thousand photos are soon learnt by heart."""
 
@@ -19,11 +21,7 @@ class Optimiser:
             "": torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
         }
         if kernels:
-            self._methods["muon."] = torch.optim.Muon(
-                list(self._matrices.values()),
-                weight_decay=_WEIGHT_DECAY,
-                adjust_lr_fn="match_rms_adamw",
-            )
+            self._methods["muon."] = Muon(self._matrices.values(), _WEIGHT_DECAY)
 
     def descend(self, loss: Tensor, rate: float) -> None:
         self._network.zero_grad()
