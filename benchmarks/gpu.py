@@ -1,15 +1,17 @@
 """Full scans of 1080p frames on CUDA, from pixels in memory to ears, beside the CPU's."""
 
 from argparse import ArgumentParser
+from functools import cache
 
 import cv2
 import torch
 
 from benchmarks.common import images_of, print_table
 from benchmarks.speed import timed
+from eartrack.analysis.models import Models
 from eartrack.core.results import Ear, Image
 from eartrack.core.settings import Settings
-from eartrack.detection.detector import load_detector
+from eartrack.detection.detector import Detector
 from eartrack.formats.labels import Label
 from eartrack.imaging.octaves import Octaves
 from eartrack.networks.devices import available_devices, gpu_faults
@@ -19,12 +21,17 @@ from eartrack.training.metrics import Tally
 SIZE = (1920, 1080)
 
 
+@cache
+def _detector(device: str) -> Detector:
+    return Models(Settings(device=device)).detector
+
+
 def scan_all(images: list[Image], device: str, batch: int) -> list[list[Ear]]:
     settings = Settings(device=device)
     batches = (
         map(Octaves, images[start : start + batch]) for start in range(0, len(images), batch)
     )
-    detect_all = load_detector(settings).detect_all
+    detect_all = _detector(device).detect_all
     return [ears for pictures in batches for ears in detect_all(list(pictures), settings)]
 
 
@@ -34,7 +41,7 @@ def main() -> None:
     runs = [("cpu", 1)]
     if "cuda" in available_devices(gpu_faults()):
         print(torch.cuda.get_device_name())
-        runs += [("cuda", 1), ("cuda", load_detector(Settings(device="cuda")).batch_size(*SIZE))]
+        runs += [("cuda", 1), ("cuda", _detector("cuda").batch_size(*SIZE))]
     results = {run: timed(lambda run=run: scan_all(images, *run)) for run in runs}
     cpu_s, reference = results["cpu", 1]
     rows = []

@@ -9,9 +9,9 @@ from PIL import Image
 
 import eartrack
 from eartrack import Box, Settings, Side
+from eartrack.analysis.models import Models
 from eartrack.core.errors import ModelError, SettingsError
 from eartrack.detection.config import ModelConfig
-from eartrack.detection.detector import load_detector
 from eartrack.networks.model_files import SHIPPED, locate, read_weights
 from eartrack.runs.demo import portrait
 from tests.media import EARS, WIDTH, assert_both_ears, rows
@@ -149,7 +149,7 @@ def test_a_model_whose_weights_dont_fit_is_refused(name, array, spoilt, pictures
 
 
 def test_a_model_keeps_the_hash_that_earlier_results_recorded():
-    assert load_detector(Settings(model="paper")).model_hash.startswith("b507ec520475")
+    assert Models(Settings(model="paper")).detector.model_hash.startswith("b507ec520475")
 
 
 def test_the_shipped_models_are_small():

@@ -8,9 +8,10 @@ import torch
 
 import eartrack
 from eartrack import Settings, Side
+from eartrack.analysis.models import Models
 from eartrack.core.errors import DeviceError, SettingsError
 from eartrack.detection.config import DEFAULT, ModelConfig
-from eartrack.detection.detector import Detector, load_detector
+from eartrack.detection.detector import Detector
 from eartrack.detection.gpu_scan import GpuScan
 from eartrack.detection.grouping import group
 from eartrack.detection.pyramid import plan_pyramid
@@ -39,7 +40,7 @@ def assert_same_ears(ours, theirs):
 
 
 def on_cpu(picture):
-    return load_detector(Settings(device="cpu")).detect(Octaves(picture), Settings())
+    return eartrack.detect(picture, Settings(device="cpu"))
 
 
 def scan(scanner, images):
@@ -108,7 +109,9 @@ def scanning_as_on_cuda(model, monkeypatch):
     """Has the pipeline scan as it does on CUDA."""
     detector = Detector(model.weights(), "cpu")
     detector._full_scan = GpuScan(model.weights(), "cpu", torch.float32)
-    monkeypatch.setattr("eartrack.runs.pipeline.load_detector", lambda _: detector)
+    models = Models(Settings(device="cpu"))
+    models.detector = detector
+    monkeypatch.setattr("eartrack.api._shared_models", lambda _: models)
 
 
 def test_a_file_scanned_in_batches_gives_every_frame(scanning_as_on_cuda, clip):

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import eartrack
 from eartrack import Box, Ear, Settings, Side
-from eartrack.cli.detect import png_names
-from eartrack.export.crops import paint_masks
+from eartrack.export.masks import paint_masks
+from eartrack.export.stills import png_names
 from eartrack.networks.layers import SegNetConfig
 from eartrack.networks.model_files import locate
 from eartrack.networks.onnx_backend.backend import OnnxBackend

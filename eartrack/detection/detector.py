@@ -1,7 +1,6 @@
 """From a picture to its ears."""
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 
 import numpy as np
 
@@ -16,8 +15,7 @@ from eartrack.detection.windows import Windows
 from eartrack.imaging.octaves import Octaves, window_places
 from eartrack.imaging.views import Picture
 from eartrack.networks.backends import device_for_few_windows
-from eartrack.networks.devices import choose_device
-from eartrack.networks.model_files import ModelFile, Weights, locate, read_weights
+from eartrack.networks.model_files import Weights
 
 _SEARCH_PX, _SEARCH_EAR_PX = 128, 20
 """A search scans a view that is about six ears wide, with the ear just large enough for L."""
@@ -110,13 +108,3 @@ def _as_reported(ears: list[Ear], picture: Picture, settings: Settings) -> list[
             side = ear.side.opposite if settings.mirrored else ear.side
             reported.append(Ear(box, side, ear.score, raw_box=box))
     return reported
-
-
-def load_detector(settings: Settings) -> Detector:
-    """The detector for these settings. It is read again only if its file has changed."""
-    return _load(locate(settings.model or "detector"), settings.device)
-
-
-@lru_cache(maxsize=4)
-def _load(file: ModelFile, device: str) -> Detector:
-    return Detector(read_weights(file.path, ModelConfig, "detector"), choose_device(device), 4)

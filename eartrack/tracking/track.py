@@ -1,23 +1,11 @@
 """The life of one ear, from its first detection until it is forgotten."""
 
-import math
 from collections import deque
 from dataclasses import dataclass
 
+from eartrack.core import tuning
 from eartrack.core.results import Ear, Side
 from eartrack.tracking.motion import Motion
-
-CONFIRM_S = 0.06
-"""A track shows once detections that reach the threshold have spanned this long."""
-MEMORY_S = 1.3
-"""A hidden ear keeps its number this long: a second, and the time to find it again."""
-_TENTATIVE_MEMORY_S = 0.2
-_DISSENT_S = 0.5
-
-
-def clear_score(threshold: float) -> float:
-    """A video gives an ear many chances to be clear once, and a look-alike many to pass."""
-    return math.sqrt(threshold)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +26,9 @@ class Track:
         self.confirmed = False
         self.ended = False
         self._born_s = self._agreed_s = first.time_s
-        self._lead = self._best = first.ear.strength
+        self._best = first.ear.strength
+        self._lead = first.ear.strength
+        """By how much score its side leads the other in the vote."""
 
     @property
     def last(self) -> Sighting:
@@ -54,18 +44,23 @@ class Track:
         if ear.side is self.side:
             self._agreed_s = sighting.time_s
         self._best = max(self._best, ear.strength)
-        was_clear = self._best >= clear_score(threshold)
-        if was_clear and ear.strength >= threshold and sighting.time_s - self._born_s >= CONFIRM_S:
+        was_clear = self._best >= tuning.clear_score(threshold)
+        if (
+            was_clear
+            and ear.strength >= threshold
+            and sighting.time_s - self._born_s >= tuning.CONFIRM_S
+        ):
             self.confirmed = True
 
     def accepts(self, side: Side, time_s: float) -> bool:
         """A few readings of the other side are slips; a long run of them is another ear."""
-        return side is self.side or time_s - self._agreed_s < _DISSENT_S
+        return side is self.side or time_s - self._agreed_s < tuning.DISSENT_S
 
-    def is_lost(self, index: int, time_s: float) -> bool:
-        memory_s = MEMORY_S if self.confirmed else _TENTATIVE_MEMORY_S
-        # However slow the video, an ear can always carry on into the next frame.
-        return index > self.last.index + 1 and time_s - self.last.time_s > memory_s
+    def is_lost(self, previous_index: int, time_s: float) -> bool:
+        """Given the last frame that was analysed: a skipped one is no miss."""
+        memory_s = tuning.MEMORY_S if self.confirmed else tuning.TENTATIVE_MEMORY_S
+        # However slow the video or the machine, an ear can always carry on into the next frame.
+        return self.last.index < previous_index and time_s - self.last.time_s > memory_s
 
     def forget_before(self, index: int) -> None:
         """Keep one sighting before this frame, to bridge a gap from."""

@@ -4,28 +4,34 @@ import itertools
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import replace
 
+from eartrack.core import tuning
 from eartrack.core.results import Box, Ear, FrameResult, State
 from eartrack.tracking.association import associate
 from eartrack.tracking.track import Sighting, Track
 
-BRIDGE_S = 0.13
-"""Live, a missed ear is predicted for this long."""
-INTERPOLATE_S = 0.5
-"""In a file, gaps up to this long are filled. In longer ones the ear was truly out of sight."""
-LOOK_AHEAD_S = 1.0
 
+class KalmanTracker(ABC):
+    """Joins each frame's detections into numbered tracks, with smooth boxes.
 
-class Tracker(ABC):
-    def __init__(self, bounds: Box) -> None:
+    Each track has a Kalman filter (`Motion`) that says where its ear should be now. In a frame,
+    detections are paired with tracks at the least total cost (`associate`), each pair updates
+    its filter, and a detection that is left over starts a new track. A track is tentative until
+    it has lasted a moment and been clear once; only then does it get a number and show. It ends
+    at a cut, or when its ear has been hidden for too long.
+
+    The two subclasses differ in how long results may wait: not at all, or about a second.
+    """
+
+    def __init__(self, bounds: Box, numbers: Iterator[int] | None = None) -> None:
+        """`numbers` are given to the tracks as they first show; by default, from 1."""
         self._bounds = bounds
-        self.reset()
-
-    def reset(self) -> None:
+        self._numbers = numbers or itertools.count(1)
         self._tracks: list[Track] = []
-        self._numbers = itertools.count(1)
         self._pending: deque[FrameResult] = deque()
+        self._previous_index = -1
 
     def update(
         self, detected: FrameResult, threshold: float, smoothing: float, *, cut: bool = False
@@ -37,7 +43,8 @@ class Tracker(ABC):
         """
         index, time_s = detected.index, detected.time_s
         for track in self._tracks:
-            track.ended = track.ended or cut or track.is_lost(index, time_s)
+            track.ended = track.ended or cut or track.is_lost(self._previous_index, time_s)
+        self._previous_index = index
         alive = [track for track in self._tracks if not track.ended]
         paired = associate(alive, detected.ears, time_s)
         for position, ear in enumerate(detected.ears):
@@ -93,7 +100,7 @@ class Tracker(ABC):
         )
 
 
-class LiveTracker(Tracker):
+class LiveTracker(KalmanTracker):
     """Answers at once, from the past alone."""
 
     def _ready(self) -> int:
@@ -105,16 +112,16 @@ class LiveTracker(Tracker):
         (frame,) = frames
         if track.last.index == frame.index:
             return [(track.motion.box, track.last.ear)]
-        if track.ended or frame.time_s - track.last.time_s > BRIDGE_S:
+        if track.ended or frame.time_s - track.last.time_s > tuning.BRIDGE_S:
             return [None]
         return [(track.motion.expected(frame.time_s), None)]
 
 
-class FileTracker(Tracker):
+class FileTracker(KalmanTracker):
     """Looks ahead: smooths both ways, fills gaps, and shows a track from end to end."""
 
     def _ready(self) -> int:
-        horizon_s = self._pending[-1].time_s - LOOK_AHEAD_S
+        horizon_s = self._pending[-1].time_s - tuning.LOOK_AHEAD_S
         # Releasing a second at a time shares each smoothing pass among many frames.
         if self._pending[0].time_s > horizon_s - 1:
             return 0
@@ -132,7 +139,7 @@ class FileTracker(Tracker):
             start_s, end_s = sightings[after - 1].time_s, sightings[after].time_s
             if sightings[after].index == frame.index:
                 places[position] = boxes[after], sightings[after].ear
-            elif after and end_s - start_s <= INTERPOLATE_S:
+            elif after and end_s - start_s <= tuning.INTERPOLATE_S:
                 share = (frame.time_s - start_s) / (end_s - start_s)
                 ends = zip(boxes[after - 1], boxes[after], strict=True)
                 places[position] = Box(*(a + (b - a) * share for a, b in ends)), None

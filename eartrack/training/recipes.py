@@ -5,10 +5,10 @@ from pathlib import Path
 
 import torch
 
+from eartrack.analysis.models import Models
 from eartrack.core.errors import DatasetError
 from eartrack.core.settings import Settings
 from eartrack.detection.config import ARCHITECTURES, HEADS, HeadModelConfig, ModelConfig
-from eartrack.detection.detector import load_detector
 from eartrack.formats.labels import Photo
 from eartrack.networks.model_files import locate
 from eartrack.networks.torch_backend.segnet import SegNet
@@ -56,7 +56,7 @@ def prepare(
     if not masked:
         raise DatasetError("none of the training photos has a mask")
     settings = Settings(device=device, threshold=0)
-    detector = load_detector(settings)
+    detector = Models(settings).detector
     sampler = MaskSampler(
         masked,
         Corpus(watch(masked)),
