@@ -1,6 +1,5 @@
 """Training L, M and S."""
 
-import os
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +8,7 @@ from typing import TypeVar
 import torch
 
 from eartrack.core.results import Floats
+from eartrack.core.threads import usable_cores
 from eartrack.detection.config import ModelConfig
 from eartrack.detection.ensemble import Ensemble
 from eartrack.training.cascade_trainer import CascadeTrainer
@@ -45,7 +45,7 @@ class EarTrainer(CascadeTrainer):
         def mine(photo: int) -> list[Floats]:
             return mine_ears(ensemble, self._corpus, photo, self._random(f"photo {photo}"))
 
-        return self._in_threads(mine, photos, threads=min(os.cpu_count() or 1, 4))
+        return self._in_threads(mine, photos, threads=min(usable_cores(), 4))
 
     def _learn(self, on_step: Callable[[], object]) -> list[float]:
         return self._in_threads(lambda index: self._train(index, on_step), range(3), threads=3)
@@ -71,7 +71,7 @@ class EarTrainer(CascadeTrainer):
     def _in_threads(
         self, work: Callable[[int], Result], items: Iterable[int], threads: int
     ) -> list[Result]:
-        share = max((os.cpu_count() or 1) // threads, 1)
+        share = max(usable_cores() // threads, 1)
         before = torch.get_num_threads()
         self._stopping.clear()
         with ThreadPoolExecutor(threads, initializer=lambda: torch.set_num_threads(share)) as pool:

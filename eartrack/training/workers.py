@@ -1,12 +1,14 @@
 """Sharing the making of batches among cores, which threads can't do for Python code."""
 
-import os
+import gc
 import sys
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from torch.utils.data import DataLoader, Dataset
+
+from eartrack.core.threads import usable_cores
 
 Result = TypeVar("Result")
 
@@ -20,7 +22,7 @@ def worker_count(device: str) -> int:
     Only Linux forks safely, and without that each worker would need its own copy of the photos.
     """
     if sys.platform == "linux" and device != "cpu":
-        return min(len(os.sched_getaffinity(0)) - 1, _MOST_WORKERS)
+        return min(usable_cores() - 1, _MOST_WORKERS)
     return 0
 
 
@@ -39,6 +41,8 @@ def in_workers(
         num_workers=workers,
         collate_fn=lambda result: result,
         pin_memory=pinned,
+        # A forked process can't use CUDA, so it must not collect its parent's tensors.
+        worker_init_fn=lambda _: gc.freeze(),
         multiprocessing_context="fork",
     )
     with warnings.catch_warnings():
