@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -168,3 +172,17 @@ def test_only_the_best_few_windows_on_each_ear_go_on():
 def test_sets_join_through_their_members():
     chain = np.array([(x, 0, 20, 40) for x in (0, 20, 10, 90)], float)
     assert sorted(connected_sets(alike(chain))) == [[0, 1, 2], [3]]
+
+
+def test_loading_a_model_leaves_the_callers_environment_and_random_numbers_alone():
+    script = """
+import os, cv2
+before = dict(os.environ)
+import eartrack.networks.backends
+assert dict(os.environ) == before
+"""
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("ORT_")}
+    assert subprocess.run([sys.executable, "-c", script], env=clean).returncode == 0
+    state = torch.get_rng_state()
+    load_cascade(locate("paper").path, ModelConfig, "detector")
+    assert torch.equal(torch.get_rng_state(), state)

@@ -1,0 +1,65 @@
+import json
+import sys
+
+import cv2
+import pytest
+
+from eartrack.core.errors import DatasetError
+from eartrack.core.results import Box
+from eartrack.runs.demo import portrait
+from eartrack.training.head_photos import read_head_photos
+from eartrack.training.recipes import prepare
+from eartrack.training.trainer import Plan
+
+HEAD = Box(150, 20, 220, 315)
+"""In the portrait, with its cap."""
+
+
+def write_set(folder, name="heads.json", annotations=None, category="head"):
+    (folder / "images").mkdir(parents=True)
+    cv2.imwrite(str(folder / "images/a.jpg"), portrait())
+    head = {"image_id": 1, "category_id": 1, "bbox": HEAD, "yaw": 10}
+    coco = {
+        "images": [{"id": 1, "file_name": "images/a.jpg"}],
+        "categories": [{"id": 1, "name": category}],
+        "annotations": [head] if annotations is None else annotations,
+    }
+    (folder / name).write_text(json.dumps(coco))
+    return folder
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return write_set(tmp_path / "set")
+
+
+def test_only_sets_with_heads_or_with_nothing_are_read(tmp_path):
+    write_set(tmp_path / "people")
+    write_set(tmp_path / "rooms", "annotations.json", [])
+    write_set(tmp_path / "ears", "annotations.json", category="ear")
+    people, rooms = read_head_photos([tmp_path])
+    assert (people.labels[0].box, people.labels[0].yaw_deg) == (HEAD, 10)
+    assert (rooms.folder.name, rooms.labels) == ("rooms", ())
+    with pytest.raises(DatasetError, match=r"no heads\.json"):
+        read_head_photos([tmp_path / "ears"])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks workers")
+def test_a_run_resumed_with_workers_equals_an_unbroken_one_without(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr("eartrack.training.head_trainer.BATCH_SIZE", 32)
+    whole, resumed = (prepare(Plan("heads", 3, 2), read_head_photos([folder]), "cpu") for _ in "ab")
+    for _ in range(2):
+        whole.run_round(lambda: None)
+    (tmp_path / "checkpoint").write_bytes(whole.checkpoint())
+    resumed.resume(tmp_path / "checkpoint")
+    resumed.workers, halfway = 1, whole.model.weights().digest()
+    for run in (whole, resumed):
+        run.run_round(lambda: None)
+    assert resumed.model.weights().digest() == whole.model.weights().digest() != halfway
+
+
+def test_training_from_nothing_learns(folder, monkeypatch):
+    monkeypatch.setattr("eartrack.training.head_trainer.BATCH_SIZE", 64)
+    trainer = prepare(Plan("heads", rounds=2, steps=20), read_head_photos([folder]), "cpu")
+    first, second = (trainer.run_round(lambda: None) for _ in range(2))
+    assert all(after < 0.8 * before for before, after in zip(first, second, strict=True))
