@@ -114,6 +114,17 @@ def scanning_as_on_cuda(model, monkeypatch):
     monkeypatch.setattr("eartrack.api._shared_models", lambda _: models)
 
 
+def test_sources_of_two_sizes_each_keep_their_own_buffers(
+    scanning_as_on_cuda, pictures, monkeypatch
+):
+    build, built = TensorScan.__init__, []
+    monkeypatch.setattr(TensorScan, "__init__", lambda *given: built.append(1) or build(*given))
+    trackers = {width: eartrack.Tracker(Settings(exhaustive=True)) for width in (320, 300)}
+    for index in range(3):
+        results = [t.update(pictures[index][:, :w], index / 30) for w, t in trackers.items()]
+    assert [len(result.ears) for result in results] == [2, 2] and len(built) == 2
+
+
 def test_a_file_scanned_in_batches_gives_every_frame(scanning_as_on_cuda, clip):
     results = list(eartrack.track(clip, Settings(exhaustive=True, min_ear=40)))
     assert [result.index for result in results] == list(range(60))

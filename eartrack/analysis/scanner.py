@@ -40,7 +40,7 @@ class Scanner:
     """
 
     def __init__(self, detector: Detector, *, live: bool) -> None:
-        self._detector = detector
+        self._detector = detector.for_source()
         self._live = live
         self._cuts = CutFinder()
         self._scanned_s = float("-inf")

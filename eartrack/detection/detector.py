@@ -1,5 +1,6 @@
 """From a picture to its ears."""
 
+import copy
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -37,6 +38,12 @@ class Detector:
         self.model_hash = model.digest()
         self._ensemble = Ensemble(model, device_for_few_windows(self.config.large, device))
         self._full_scan = full_scan_for(model, self._ensemble, device, threads)
+
+    def for_source(self) -> "Detector":
+        """The same networks, for one video. Sources of two sizes can't share a GPU's buffers."""
+        own = copy.copy(self)
+        own._full_scan = self._full_scan.for_source()
+        return own
 
     def batch_size(self, width: int, height: int) -> int:
         """How many pictures of this size are best given to `detect_all` at once."""

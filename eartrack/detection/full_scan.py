@@ -13,6 +13,9 @@ from eartrack.networks.model_files import Weights
 
 
 class FullScan(Protocol):
+    def for_source(self) -> "FullScan":
+        """One with the same networks, and buffers of its own if it keeps any."""
+
     def batch_size(self, width: int, height: int) -> int:
         """How many pictures of this size are best scanned at once."""
 
@@ -30,6 +33,9 @@ class HostScan:
 
     def __init__(self, large: Stage, ensemble: Ensemble) -> None:
         self._large, self._ensemble = large, ensemble
+
+    def for_source(self) -> FullScan:
+        return self
 
     def batch_size(self, width: int, height: int) -> int:
         return 1

@@ -1,5 +1,6 @@
 """Full scans that stay on a GPU: one upload, one replay of a CUDA graph, and one download."""
 
+import copy
 import threading
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -47,6 +48,12 @@ class GpuScan:
         self._capacity = _FIRST_CAPACITY
         self._latest: tuple[_Shape, RepeatedCall[Verdicts]] | None = None
         self._lock = threading.Lock()
+
+    def for_source(self) -> "GpuScan":
+        """It shares the lock, since the device does one scan at a time anyway."""
+        own = copy.copy(self)
+        own._capacity, own._latest = _FIRST_CAPACITY, None
+        return own
 
     def batch_size(self, width: int, height: int) -> int:
         return min(max(_BATCH_PIXELS // (width * height), 1), _MOST_BATCHED)
