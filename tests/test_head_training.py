@@ -1,14 +1,22 @@
 import json
 import sys
+from random import Random
 
 import cv2
+import numpy as np
 import pytest
 
 from eartrack.core.errors import DatasetError
 from eartrack.core.results import Box
+from eartrack.detection.config import HEADS
+from eartrack.detection.head_outputs import angles_of, sightings_from, turned_places, unmirrored
 from eartrack.runs.demo import portrait
+from eartrack.training.corpus import Corpus
 from eartrack.training.head_photos import read_head_photos
+from eartrack.training.head_sampling import HeadSampler
+from eartrack.training.mining import FalseAlarms
 from eartrack.training.recipes import prepare
+from eartrack.training.sampling import Tolerance
 from eartrack.training.trainer import Plan
 
 HEAD = Box(150, 20, 220, 315)
@@ -63,3 +71,20 @@ def test_training_from_nothing_learns(folder, monkeypatch):
     trainer = prepare(Plan("heads", rounds=2, steps=20), read_head_photos([folder]), "cpu")
     first, second = (trainer.run_round(lambda: None) for _ in range(2))
     assert all(after < 0.8 * before for before, after in zip(first, second, strict=True))
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_windows_targets_lead_back_to_its_head(mirrored, folder, monkeypatch):
+    """The sampler and the detector must mean the same by every term, and turn the same way."""
+    corpus, config, spots = Corpus(read_head_photos([folder])), HEADS.confirm, []
+    sampler = HeadSampler(corpus, config, Tolerance(0.2, 1.3), FalseAlarms(), Random(0), 1)
+    monkeypatch.setattr(sampler, "_pose", lambda: (2.0, -1 if mirrored else 1))
+    monkeypatch.setattr(sampler, "_render", lambda spot, *_: spots.append(spot))
+    outputs = np.array([(0, 0, *sampler.positive(*corpus.positives[0]).terms)])
+    (spot,) = spots
+    pose = np.array([(spot.x, spot.y, spot.size, spot.size, spot.angle)])
+    ((_, axes),) = turned_places(pose, config, mirrored)
+    assert axes == pytest.approx(spot.axes(config.object_px))
+    seen = sightings_from(config, unmirrored(outputs) if mirrored else outputs, pose)
+    assert seen.poses[0] == pytest.approx((*HEAD.centre, HEAD.width, HEAD.height, 0), abs=1e-6)
+    assert np.degrees(angles_of(seen.yaws)) == pytest.approx([10])

@@ -25,9 +25,6 @@ class Sightings(NamedTuple):
     yaws: Floats
     """Cosine and sine, which shrink with doubt. No columns from a network that gives no yaw."""
 
-    def take(self, rows: np.ndarray) -> "Sightings":
-        return Sightings(*(column[rows] for column in self))
-
 
 def turned_places(poses: Floats, config: NetworkConfig, mirrored: bool = False) -> list[Place]:
     """A window on each pose, turned so that the head stands upright in it."""
