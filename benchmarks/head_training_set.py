@@ -1,4 +1,4 @@
-"""Writes the set that the shipped head networks learnt from: data/train, smaller and corrected."""
+"""Writes a set for the head networks to learn from: data/train, smaller and corrected."""
 
 import json
 from argparse import ArgumentParser

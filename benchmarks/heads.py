@@ -185,7 +185,9 @@ PARTS = {part.__name__: part for part in (ears, held_out, empty, cost)}
 
 if __name__ == "__main__":
     parser = parser_for(__doc__, PARTS)
-    parser.add_argument("--model", type=Path, help="other head networks than the shipped ones")
+    parser.add_argument(
+        "--model", type=Path, required=True, help="from `train --architecture heads`"
+    )
     parser.add_argument(
         "--validation", action="store_true", help="use held-out training photos, and no test data"
     )

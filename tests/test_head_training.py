@@ -1,11 +1,15 @@
 import json
+import os
+import subprocess
 import sys
+from pathlib import Path
 from random import Random
 
 import cv2
 import numpy as np
 import pytest
 
+import eartrack
 from eartrack.core.errors import DatasetError
 from eartrack.core.results import Box
 from eartrack.detection.config import HEADS
@@ -88,3 +92,27 @@ def test_a_windows_targets_lead_back_to_its_head(mirrored, folder, monkeypatch):
     seen = sightings_from(config, unmirrored(outputs) if mirrored else outputs, pose)
     assert seen.poses[0] == pytest.approx((*HEAD.centre, HEAD.width, HEAD.height, 0), abs=1e-6)
     assert np.degrees(angles_of(seen.yaws)) == pytest.approx([10])
+
+
+def test_the_command_trains_and_reports_on_a_model_that_runs_without_torch(
+    cli, folder, monkeypatch
+):
+    monkeypatch.setattr("eartrack.training.head_trainer.BATCH_SIZE", 32)
+    held_out = write_set(folder / "more") / "heads.json"
+    held_out.write_text(held_out.read_text().replace('"file_name"', '"person": 5, "file_name"'))
+    plan = "--architecture", "heads", "--rounds", 1, "--steps", 2, "--validation", 0.5
+    code, out, err = cli("train", folder, *plan, "--out", "mine.safetensors")
+    assert code == 0 and "1 held out" in err and "head recall" in out
+    script = """
+import sys, numpy
+from eartrack.core.results import Box
+from eartrack.detection.heads import Head, load_head_detector
+from eartrack.imaging.octaves import Octaves
+detector = load_head_detector("mine.safetensors", 1)
+picture = Octaves(numpy.zeros((99, 99, 3), numpy.uint8))
+assert detector.find(picture, threshold=1) == detector.follow(picture, []) == []
+assert len(detector.follow(picture, [Head(Box(9, 9, 60, 70), 0, 0, 1)] * 2)) == 2
+assert "torch" not in sys.modules
+"""
+    source = {**os.environ, "PYTHONPATH": str(Path(eartrack.__file__).parents[1])}
+    assert subprocess.run([sys.executable, "-c", script], env=source).returncode == 0

@@ -184,7 +184,7 @@ def _train(parser: ArgumentParser) -> None:
         "--from",
         dest="start",
         metavar="MODEL",
-        help="fine-tune a model file, or a shipped one: detector, paper, heads, segnet, ped-ced",
+        help="fine-tune a model file, or a shipped one: detector, paper, segnet, ped-ced",
     )
     add("--rounds", type=_count, help="rounds, with a checkpoint after each")
     add("--steps", type=_count, help="batches for each network in each round")

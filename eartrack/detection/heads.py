@@ -1,6 +1,6 @@
 """From a picture to its heads.
 
-heads = load_head_detector(None, threads=2)
+heads = load_head_detector("my-heads.safetensors", threads=2)
 found = heads.find(Octaves(first_frame))
 later = heads.follow(Octaves(next_frame), found)
 """
@@ -115,9 +115,9 @@ class HeadDetector:
         return sightings_from(config, (plain + unmirrored(mirrored)) / 2, poses)
 
 
-def load_head_detector(model: Path | str | None, threads: int) -> HeadDetector:
-    """A file from `eartrack train --architecture heads`, or for None the shipped one."""
-    path = locate(model or "heads").path
+def load_head_detector(model: Path | str, threads: int) -> HeadDetector:
+    """A file from `eartrack train --architecture heads`."""
+    path = locate(model).path
     return HeadDetector(read_weights(path, HeadModelConfig, "head detector"), threads)
 
 

@@ -28,7 +28,7 @@ SCHEDULES = {
     "segnet": (6, 800),
     "ped-ced": (10, 800),
 }
-"""Rounds and steps, as the shipped models had them."""
+"""Rounds and steps, as the shipped models had them. Those for heads are meant for a GPU."""
 FINE_TUNING = (3, 300)
 
 
