@@ -39,5 +39,5 @@ def backend_for(config: NetworkConfig | SegNetConfig, device: str, threads: int 
 
 
 def device_for_few_windows(config: NetworkConfig, device: str) -> str:
-    """In 8-bit integers, a CPU is done with a few windows before a GPU would have received them."""
+    """In 8-bit integers, a few windows are too little work to be worth sending to a GPU."""
     return "cpu" if OnnxBackend.can_run(config) else device

@@ -20,7 +20,7 @@ from eartrack.training.trainer import Plan
 from eartrack.training.workers import in_workers, worker_count
 
 BATCH_SIZE = 512
-"""On a GPU a step costs the same up to about this size, since launching its kernels dominates."""
+"""Large, since a step on so small a network costs a GPU little more than launching its kernels."""
 _MINED_PER_STEP = 8
 """Photos. A round could not use more false alarms than this many give."""
 # The scan's windows fall on a grid, 8 px apart for a 24 px head, and meet heads at any roll. The
