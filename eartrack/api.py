@@ -20,13 +20,14 @@ from eartrack.core.columns import COLUMNS, EAR_FIELDS, rows_of
 from eartrack.core.errors import ResultsError, SettingsError, SourceError
 from eartrack.core.results import Ear, FrameResult, Image
 from eartrack.core.settings import Settings
-from eartrack.core.urls import is_address, is_url, public_name
+from eartrack.core.urls import is_address, public_name
 from eartrack.formats.csv_reader import load_csv
 from eartrack.imaging.overlay import draw_overlay
 from eartrack.networks.model_files import locate
+from eartrack.review.exporting import Stored, damages_of
 from eartrack.runs.run import Run
 from eartrack.sources.base import Frame
-from eartrack.sources.files import VIDEO_SUFFIXES
+from eartrack.sources.files import PICTURE_SUFFIXES, VIDEO_SUFFIXES
 from eartrack.sources.live import LiveSource
 from eartrack.sources.opening import open_source, parse_address
 from eartrack.sources.stills import as_image, pages_of, read_image
@@ -83,6 +84,11 @@ def track(
             f"a source must be a path, a camera number or a URL, not {type(source).__name__}; "
             "for frames of your own use eartrack.Tracker().update, or for one, eartrack.detect"
         )
+    # By what it can do, since multiprocessing's events serve as well.
+    if stop is not None and not (hasattr(stop, "is_set") and hasattr(stop, "wait")):
+        raise SettingsError(f"stop must be a threading.Event(), not {type(stop).__name__}")
+    if on_lost is not None and not callable(on_lost):
+        raise SettingsError(f"on_lost must be a function, not {type(on_lost).__name__}")
     return _tracked(source, _checked(settings), pictures, on_lost or _log_loss, stop)
 
 
@@ -134,21 +140,35 @@ def draw(image: AnyImage, result: FrameResult | Iterable[Ear]) -> Image:
     return drawn
 
 
-def read_csv(path: FileName, source: str | None = None) -> list[FrameResult]:
-    """The results in a saved CSV, with their corrections: of each source in turn, or of one."""
-    sources = load_csv(Path(path)).sources
-    if source is not None and source not in sources:
+def read_csv(path: FileName, source: FileName | None = None) -> list[FrameResult]:
+    """The results in a saved CSV, with their corrections: of each source in turn, or of one.
+
+    If they are known to lack part of a source, that is logged as a warning.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise ResultsError(f"read_csv takes a CSV's path, not {type(path).__name__}")
+    if Path(path).suffix.lower() in (*VIDEO_SUFFIXES, *PICTURE_SUFFIXES):
+        raise ResultsError(f"{public_name(path)}: is not a CSV; use eartrack.track or detect")
+    saved = load_csv(Path(path))
+    names = list(saved.sources) if source is None else [str(source)]
+    if names[0] not in saved.sources:
         raise ResultsError(f"{path}: has no source {public_name(source)!r}")
-    chosen = sources.values() if source is None else [sources[source]]
-    return [result for saved in chosen for result in saved.results()]
+    chosen = [Stored.without_video(saved, name) for name in names]
+    for damage in damages_of(chosen):
+        _log.warning("%s, so these results lack part of the video", damage)
+    return [result for stored in chosen for result in stored.results]
 
 
-def to_dataframe(results: Iterable[FrameResult], source: str = "") -> "pandas.DataFrame":
+def to_dataframe(results: Iterable[FrameResult], source: FileName = "") -> "pandas.DataFrame":
     """Results as a table with the CSV's rows and columns. Needs pandas."""
     import pandas
 
-    name = public_name(source) if is_url(str(source)) else source
-    rows = (row for result in results for row in rows_of(name, _as_frame(result)))
+    if isinstance(results, FrameResult):
+        raise ResultsError(
+            "to_dataframe takes several results; for one, use to_dataframe([result])"
+        )
+    name, given = public_name(source), results if isinstance(results, Iterable) else [results]
+    rows = (row for result in given for row in rows_of(name, _as_frame(result)))
     whole_numbers = {each.attribute: "Int64" for each in EAR_FIELDS if each.kind in (int, bool)}
     return pandas.DataFrame(rows, columns=COLUMNS).astype(whole_numbers)
 

@@ -1,3 +1,4 @@
+import io
 import itertools
 import shutil
 import threading
@@ -112,6 +113,12 @@ def test_track_reports_a_lost_camera_and_stops_from_another_thread(camera):
         (lambda image: Tracker().update(None, 0), "PIL image or a NumPy array"),
         (lambda image: eartrack.draw(image, tracked([image])), "one FrameResult"),
         (lambda image: eartrack.to_dataframe(eartrack.detect(image)), "eartrack.track"),
+        (lambda image: eartrack.to_dataframe(tracked([image])[0]), r"to_dataframe\(\[result"),
+        (lambda image: eartrack.track("talk.mp4", stop=lambda: True), "threading.Event"),
+        (lambda image: eartrack.track("talk.mp4", on_lost="retry"), "a function"),
+        (lambda image: eartrack.read_csv(io.StringIO()), "a CSV's path"),
+        (lambda image: eartrack.read_csv("talk.mp4"), "eartrack.track"),
+        (lambda image: Settings(threshold="0.5"), r"Settings\(threshold=0.5"),
     ],
 )
 def test_a_wrong_kind_of_argument_is_told_the_right_call(call, advice, pictures):

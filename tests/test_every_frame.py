@@ -44,7 +44,7 @@ def test_missing_and_damaged_pictures_are_named_and_the_rest_are_read(cli, pictu
     assert all(
         part in err for part in ("f0002.jpg: damaged", "5 is missing", "10 to 12 are missing")
     )
-    assert cli("export", "a.csv", "--crops", "again").code == 0
+    assert cli("export", "a.csv", "--crops", "again").code == 3
     assert "the input" in cli("track", "f%04d.jpg", "--csv", "f0003.jpg", "--overwrite").err
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import cv2
 import pytest
 
+import eartrack
 from eartrack.networks.model_files import locate
 from tests.media import encode, has_lines, rows, start, wait_for
 
@@ -105,3 +106,47 @@ def test_an_archive_outlives_the_moving_of_its_models(clip, tmp_path):
     for model in own:
         Path(model).unlink()
     assert "2 done" in process.communicate(timeout=90)[1]
+
+
+def test_an_output_of_unknown_origin_does_not_pass_for_one_of_new_results(cli, clip):
+    command, summary = ("track", clip, "--out-dir", "r"), Path("r/clip.mp4.tracks.csv")
+    cli(*command, "--also", "summary")
+    Path("r/clip.mp4.outputs.json").unlink()
+    earlier = summary.read_bytes()
+    code, _, err = cli(*command, "--mirrored", "--overwrite")
+    assert code == 0 and "tracks.csv was of the earlier results" in err and not summary.exists()
+    assert Path(f"{summary}.1.bak").read_bytes() == earlier
+
+
+def test_overwriting_leaves_nothing_of_pictures_that_have_gone(cli, pictures):
+    for name in ("in/a.png", "in/sub/é.png", "other/c.png", "m/mine.png"):
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_bytes(cv2.imencode(".png", pictures[0])[1])
+    outputs = ("--crops", "c", "--masks", "m", "--overwrite")
+    for folder in ("other", "in"):
+        cli("detect", folder, *outputs)
+    assert Path("m/sub/é.png").exists()
+    Path("in/sub/é.png").unlink()
+    assert cli("detect", "in", *outputs).code == 0
+    assert sorted(path.name for path in Path("m").rglob("*")) == ["a.png", "c.png", "mine.png"]
+    assert sorted(path.name[0] for path in Path("c").rglob("*")) == list("aacc")
+
+
+def test_what_results_lack_goes_with_every_export_of_them(cli, clip, caplog):
+    cli("track", clip, "--csv", "a.csv")
+    cut = "".join(Path("a.csv").read_text().splitlines(True)[:41])
+    for name, lack in (("b.csv.partial", "is unfinished"), ("a.csv", "has lost its rows")):
+        Path(name).write_text(cut)
+        assert cli("export", name, "--csv", f"{name}.csv").code == 3
+        code, _, err = cli("export", f"{name}.csv", "--jsonl")
+        assert code == 3 and lack in err
+        for each in (name, f"{name}.csv"):
+            caplog.clear()
+            assert len(eartrack.read_csv(each)) == 20 and lack in caplog.text
+
+
+def test_a_source_that_is_named_twice_is_tracked_once(cli, clip):
+    Path("in").mkdir()
+    video = Path(shutil.copy(clip, "in/a.mp4"))
+    assert cli("track", "in", video, video.absolute(), "--csv", "a.csv", "--end", 0.2).code == 0
+    assert len(eartrack.read_csv("a.csv")) == 6

@@ -187,7 +187,10 @@ def test_several_sources_and_stills_are_read_and_exported(cli, clip, pictures):
         assert Path("again.json").read_bytes() == Path(f"{name}.json").read_bytes()
     (still,) = eartrack.read_csv("still.csv")
     assert [ear.side for ear in still.ears] == [ear.side for ear in eartrack.detect("face.png")]
-    assert [len(eartrack.read_csv("two.csv", name)) for name in (None, "copy.mp4")] == [120, 60]
+    assert [len(eartrack.read_csv("two.csv", name)) for name in (None, Path("copy.mp4"))] == [
+        120,
+        60,
+    ]
     assert "single source" in cli("export", "two.csv", "--mot", "m.txt").err
     assert cli("export", "two.csv", "--mot", "m.txt", "--source", "copy.mp4").code == 0
 
@@ -202,3 +205,61 @@ def test_analysing_a_recording_again_keeps_its_wall_times(cli, camera):
         assert cli("track", "kept.mp4", "--csv", name, "--overwrite").code == 0
         assert wall_times(name) == recorded and all(recorded.values())
     assert all(result.wall_time for result in eartrack.track("kept.mp4"))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "track kept.mp4 --end 0.2 --csv",
+        "track other.mp4 kept.mp4 --end 0.2 --csv",
+        "track other.mp4 --end 0.2 --summary",
+    ],
+)
+def test_wall_times_outlive_whatever_replaces_a_recordings_csv(command, cli, camera, clip):
+    shutil.copy(clip, "other.mp4")
+    for _ in range(2):
+        cli("track", 0, "--record", "kept.mp4", "--end", 0.5, "--overwrite")
+    recorded = [result.wall_time for result in eartrack.read_csv("kept.csv")]
+    assert all(recorded) and not list(Path().glob("*.bak"))
+    for _ in range(2):
+        assert cli(*command.split(), "kept.csv", "--overwrite").code == 0
+    assert cli("track", "kept.mp4", "--csv", "kept.csv", "--overwrite").code == 0
+    assert [result.wall_time for result in eartrack.read_csv("kept.csv")] == recorded
+    assert [path.name for path in Path().glob("*.bak")] == ["kept.csv.1.bak"]
+
+
+def without_a_hash(record):
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"csv_hash": None}))
+
+
+@pytest.mark.parametrize("forget", [without_a_hash, Path.unlink])
+def test_a_csv_that_may_have_been_edited_is_kept_beside_its_replacement(forget, saved, cli):
+    command = ("track", "clip.mp4", "--csv", saved)
+    forget(Path("a.csv.json"))
+    assert cli(*command, "--overwrite").code == 0 and not list(Path().glob("*.bak*"))
+    forget(Path("a.csv.json"))
+    in_a_spreadsheet(saved)
+    edited = saved.read_bytes()
+    assert "may have been edited" in cli(*command).err
+    code, _, err = cli(*command, "--overwrite")
+    assert code == 0 and "kept as a.csv.1.bak" in err
+    assert Path("a.csv.1.bak").read_bytes() == edited != saved.read_bytes()
+
+
+def test_only_a_csv_of_corrections_replaces_corrections(saved, cli):
+    correct(saved, "clip.mp4")
+    cli("export", saved, "--csv", "other.csv")
+    before = contents(".")
+    for output in ("--summary other.csv", "--mot other.csv", "--coco other.csv.json"):
+        code, _, err = cli("export", saved, *output.split(), "--overwrite")
+        assert code == 1 and "holds corrections" in err
+    assert contents(".") == before
+
+
+def test_an_archive_made_with_masks_is_done_without_them_too(cli, clip):
+    command = ("track", clip, "--out-dir", "r", "--end", 0.2)
+    cli(*command, "--also", "masks")
+    before = Path("r/clip.mp4.csv").read_bytes()
+    assert "1 already done" in cli(*command).err
+    assert cli(*command, "--also", "coco").code == 0 and Path("r/clip.mp4.coco.json").exists()
+    assert Path("r/clip.mp4.csv").read_bytes() == before

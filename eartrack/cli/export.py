@@ -19,7 +19,7 @@ from eartrack.core.wording import counted
 from eartrack.export.exports import Exports
 from eartrack.formats.csv_reader import SavedCsv, load_csv
 from eartrack.formats.record import record_path
-from eartrack.review.exporting import Stored, needs_masks, write_stored
+from eartrack.review.exporting import Stored, damages_of, needs_masks, write_stored
 from eartrack.review.pairing import find_video
 from eartrack.sources.base import WHOLE, Span
 from eartrack.sources.opening import files_of
@@ -45,10 +45,10 @@ def run(options: Namespace) -> Exit:
         count = sum(1 for _ in progress(written, "Exporting", "frame"))
         exports.finish()
     say(f"Exported {counted(count, 'frame')}")
-    if saved.incompleteness:
-        complain(f"{saved.incompleteness}, so these outputs lack part of its video")
-        return Exit.DAMAGED
-    return Exit.OK
+    damages = damages_of(sources)
+    for damage in damages:
+        complain(f"{damage}, so these outputs lack part of the video")
+    return Exit.DAMAGED if damages else Exit.OK
 
 
 def _sources(saved: SavedCsv, options: Namespace, outputs: Outputs) -> list[Stored]:

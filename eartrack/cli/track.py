@@ -14,6 +14,7 @@ from eartrack.core.errors import DamagedVideoError, SettingsError, SourceError
 from eartrack.core.outputs import CSV
 from eartrack.core.settings import Settings
 from eartrack.core.signals import handling_endings
+from eartrack.core.urls import public_name
 from eartrack.export.exports import Exports, paths_of
 from eartrack.formats.claims import check_distinct
 from eartrack.runs.recorder import Recorder
@@ -48,7 +49,7 @@ def run(options: Namespace) -> Exit:
         check_distinct([*paths_of(outputs), record, record.with_suffix(".csv")])
 
     endings: list[Exit] = []
-    addresses = [found for address in named for found in _expand(address, endings)]
+    addresses = _distinct([found for address in named for found in _expand(address, endings)])
     if len(addresses) > 1 and (outputs.take_one_source or record):
         raise SettingsError(
             "that output takes a single source; for several, use --out-dir with --also"
@@ -117,3 +118,14 @@ def _expand(address: Address, endings: list[Exit]) -> list[Address]:
     report_gathered(gathered, "videos")
     endings += [Exit.FAILED] * len(gathered.faults)
     return list(gathered.files)
+
+
+def _distinct(addresses: list[Address]) -> list[Address]:
+    """A CSV tells its sources apart by name, so each is taken once, as it was first named."""
+    first: dict[Address, Address] = {}
+    for address in addresses:
+        if isinstance(address, Path):
+            first.setdefault(address.parent.resolve() / address.name, address)
+        else:
+            first.setdefault(public_name(address), address)
+    return list(first.values())

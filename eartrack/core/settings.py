@@ -1,7 +1,10 @@
 """What a user can choose, the same in the window, on the command line and in the API."""
 
 from dataclasses import dataclass
+from numbers import Real
+from os import PathLike
 from pathlib import Path
+from types import NoneType
 
 from eartrack.core.errors import SettingsError
 
@@ -9,6 +12,14 @@ DEVICES = ("auto", "cpu", "cuda", "mps")
 SMALLEST_MIN_EAR = 8
 MAX_PIXELS = 150_000_000
 OVER_THE_LIMIT = f"over the limit of {MAX_PIXELS // 10**6} megapixels"
+_KINDS: dict[str, tuple[tuple[type, ...], str]] = {
+    "threshold": ((Real, NoneType), "0.5"),
+    "min_ear": ((Real, NoneType), "32"),
+    "smoothing": ((Real,), "0.5"),
+    "model": ((str, PathLike, NoneType), '"mine.safetensors"'),
+    "mask_model": ((str, PathLike, NoneType), '"mine.safetensors"'),
+}
+"""What each setting may be, with an example."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -33,6 +44,11 @@ class Settings:
     Naming one turns `masks` on."""
 
     def __post_init__(self) -> None:
+        for name, (kind, example) in _KINDS.items():
+            if not isinstance(value := getattr(self, name), kind):
+                raise SettingsError(
+                    f"{name} can't be {type(value).__name__}; use Settings({name}={example})"
+                )
         if self.mask_model:
             object.__setattr__(self, "masks", True)
         if self.threshold is not None and not 0 <= self.threshold <= 1:

@@ -111,7 +111,7 @@ def claim(
         if kind.is_folder:
             held.enter_context(claim_folder(path, overwrite=overwrite, inputs=inputs))
         else:
-            take = partial(claim_file, inputs=inputs, by_a_person=by_a_person)
+            take = partial(claim_file, inputs=inputs, by_a_person=by_a_person and kind == CSV)
             held.enter_context(take(path, overwrite=overwrite))
         if kind == CSV:
             # A record whose CSV has gone describes nothing, so it is not worth a refusal.

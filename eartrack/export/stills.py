@@ -1,17 +1,21 @@
 """The crops and masks of still pictures, which are named after them."""
 
+import hashlib
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from urllib.parse import quote, unquote_to_bytes
 
 from eartrack.core.errors import OutputError
-from eartrack.core.results import FrameResult
+from eartrack.core.results import FrameResult, Image
 from eartrack.export.crops import crop_ear
 from eartrack.export.masks import paint_masks
-from eartrack.export.picture_folder import PictureFolder, write_png
+from eartrack.export.picture_folder import PictureFolder, read_origin, write_png
 from eartrack.formats.claims import check_file
 from eartrack.formats.record import printable
+from eartrack.sources.files import absolute
 
 
 class _StillFolder(PictureFolder):
@@ -19,6 +23,25 @@ class _StillFolder(PictureFolder):
         """`pictures` gives each one a relative name that no other has."""
         super().__init__(folder)
         self._names = {printable(path): folder / name for path, name in png_names(pictures).items()}
+        self._pictures = {printable(path): name for path, name in pictures.items()}
+        self._inputs = {path.resolve() for path in pictures}
+        # The folder that the names are relative to. Files hold only a hash of its place.
+        tops = (absolute(path).parents[len(name.parts) - 1] for path, name in pictures.items())
+        self._top = next(tops, folder)
+        self._top_tag = hashlib.sha256(bytes(self._top)).hexdigest()[:16]
+
+    def _write(self, result: FrameResult, image: Image, ending: str = "") -> None:
+        origin = f"{self._top_tag}/{quote(bytes(self._pictures[self.source.name]))}"
+        write_png(self._path(result, ending), image, origin)
+
+    def _orphans(self) -> Iterator[Path]:
+        """Those made earlier of pictures that have since gone from the same folder."""
+        for file in self.folder.rglob("*.png"):
+            top_tag, _, name = read_origin(file).partition("/")
+            picture = self._top / os.fsdecode(unquote_to_bytes(name))
+            is_orphan = top_tag == self._top_tag and not os.path.lexists(picture)
+            if is_orphan and file.resolve() not in self._inputs:
+                yield file
 
     def _path(self, result: FrameResult, ending: str = "") -> Path:
         png = self._names[self.source.name]
@@ -34,31 +57,31 @@ class _StillFolder(PictureFolder):
 
 
 class StillCropSink(_StillFolder):
-    def earlier_pictures(self) -> Iterator[Path]:
-        return self._named(r"-\d+-(left|right)")
+    def earlier_pictures(self) -> set[Path]:
+        return {*self._named(r"-\d+-(left|right)"), *self._orphans()}
 
     def write(self, result: FrameResult) -> None:
         assert result.image is not None
         for number, ear in enumerate(result.ears, 1):
-            write_png(self._path(result, f"-{number}-{ear.side}"), crop_ear(result.image, ear))
+            self._write(result, crop_ear(result.image, ear), f"-{number}-{ear.side}")
 
 
 class StillMaskSink(_StillFolder):
     def __init__(self, folder: Path, pictures: Mapping[Path, Path], *, overwrite: bool) -> None:
         """Its folder may hold other pictures, so each name is checked on its own."""
         super().__init__(folder, pictures)
-        inputs = {path.resolve() for path in pictures}
+        self._overwrite = overwrite
         for mask in {*self._names.values(), *self._named("")}:
-            if mask.resolve() in inputs:
+            if mask.resolve() in self._inputs:
                 raise OutputError(f"{mask}: would replace an input; name another folder")
             check_file(mask, overwrite=overwrite)
 
-    def earlier_pictures(self) -> Iterator[Path]:
-        return self._named("")
+    def earlier_pictures(self) -> set[Path]:
+        return {*self._named(""), *(self._orphans() if self._overwrite else ())}
 
     def write(self, result: FrameResult) -> None:
         mask = paint_masks(result.ears, self.source.width, self.source.height)
-        write_png(self._path(result), mask)
+        self._write(result, mask)
 
 
 def png_names(pictures: Mapping[Path, Path]) -> dict[Path, Path]:

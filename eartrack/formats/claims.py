@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from eartrack.core.errors import OutputError
-from eartrack.formats.corrected import holds_corrections
+from eartrack.formats.backups import backing_up
+from eartrack.formats.corrected import holds_corrections, may_hide_edits
 from eartrack.formats.record import described_csv
 from eartrack.formats.safe_files import PARTIAL, naming_faults, partial_path
 
@@ -23,7 +24,8 @@ def claim_file(
     """
     with locked(path):
         check_file(path, overwrite=overwrite, inputs=inputs, by_a_person=by_a_person)
-        yield
+        with nullcontext() if by_a_person else backing_up(path):
+            yield
 
 
 def check_file(
@@ -42,6 +44,11 @@ def check_file(
             raise OutputError(
                 f"{csv}: holds corrections, so it is never replaced; move it away, name "
                 "another file, or make further outputs from it with 'eartrack export'"
+            )
+        if not overwrite and may_hide_edits(path):
+            raise OutputError(
+                f"{path}: already exists, and may have been edited; 'eartrack export' makes "
+                "further outputs from it, and --overwrite replaces it and keeps a copy"
             )
         if existing and not overwrite:
             raise OutputError(f"{existing[0]}: already exists; add --overwrite to replace it")

@@ -12,12 +12,8 @@ _HEAD_BYTES = 1 << 16
 
 def holds_corrections(path: Path) -> bool:
     """Made in the window, or in a spreadsheet. False for any other kind of file."""
-    if not path.is_file():
+    if not _is_of_frames(path):
         return False
-    with path.open("rb") as file:
-        # Without the zeros, which a spreadsheet's "Unicode text" has.
-        if b"track_id" not in file.read(_HEAD_BYTES).replace(b"\0", b"").lower():
-            return False
     record = read_record(record_path(path))
     if record and any(source.corrected for source in record.sources):
         return True
@@ -26,3 +22,20 @@ def holds_corrections(path: Path) -> bool:
     with suppress(ResultsError), CsvTable(path) as table:
         return table.has_own_columns or any(row.get("corrected") == "1" for row in table)
     return False
+
+
+def may_hide_edits(path: Path) -> bool:
+    """With no hash in a record, nothing tells a spreadsheet's edits from eartrack's own rows."""
+    return _is_of_frames(path) and not (
+        (record := read_record(record_path(path))) and record.csv_hash
+    )
+
+
+def _is_of_frames(path: Path) -> bool:
+    """Loosely, since a spreadsheet may have changed it. A summary and JSON also have track_id."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        # Without the zeros, which a spreadsheet's "Unicode text" has.
+        head = file.read(_HEAD_BYTES).replace(b"\0", b"").lower()
+    return b"track_id" in head and not head.startswith((b"{", b"source,track_id,side,first_frame"))

@@ -18,6 +18,7 @@ from eartrack.formats.csv_table import CsvTable
 from eartrack.formats.record import (
     FORMAT_VERSION,
     Record,
+    SourceFacts,
     file_hash,
     read_record,
     record_path,
@@ -75,6 +76,10 @@ class SavedCsv:
         if len(self.sources) < len(self.record.sources):
             return f"{self.path}: has lost the rows of a source"
         return None
+
+    def damage_of(self, facts: SourceFacts) -> str | None:
+        """What a source's record says that it lacks, and what this file does."""
+        return "; ".join(filter(None, (facts.damage, self.incompleteness))) or None
 
 
 def load_csv(path: Path) -> SavedCsv:

@@ -53,6 +53,11 @@ def record_path(csv: Path) -> Path:
     return csv.with_name(csv.name + ".json")
 
 
+def csvs_beside(video: Path) -> tuple[Path, Path]:
+    """A recording's name for its CSV, and an archive's."""
+    return video.with_suffix(".csv"), video.with_name(video.name + ".csv")
+
+
 def described_csv(path: Path) -> Path:
     """The CSV whose record this would be; for any other name, the path itself."""
     csv = path.with_suffix("")

@@ -48,7 +48,10 @@ class Stored:
         is_only = len(records) == len(saved.sources) == 1
         facts = next((each for each in records if is_only or each.name.strip() == name), unknown)
         is_corrected = facts.corrected or saved.was_edited or source.has_corrected_rows
-        return cls(msgspec.structs.replace(facts, corrected=is_corrected), source.results())
+        facts = msgspec.structs.replace(
+            facts, corrected=is_corrected, damage=saved.damage_of(facts)
+        )
+        return cls(facts, source.results())
 
 
 def needs_masks(facts: SourceFacts, outputs: Outputs) -> bool:
@@ -74,6 +77,11 @@ def write_stored(stored: Stored, exports: Exports, models: Models | None) -> Ite
                 result = replace(result, image=pictures.picture(result.index))
             exports.write(_with_masks(result, models, settings) if models else result)
             yield result
+
+
+def damages_of(sources: Iterable[Stored]) -> list[str]:
+    """What they are known to lack, each told once."""
+    return list(dict.fromkeys(filter(None, (_without_secrets(s.facts).damage for s in sources))))
 
 
 def _without_secrets(facts: SourceFacts) -> SourceFacts:

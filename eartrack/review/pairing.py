@@ -2,15 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path, PureWindowsPath
 
 import msgspec
 
 from eartrack.core.errors import ResultsError, SourceError
 from eartrack.core.urls import is_url
-from eartrack.formats.csv_reader import SavedCsv, SavedSource, read_wall_times
-from eartrack.formats.record import Record, SourceFacts, facts_of, read_record, record_path
+from eartrack.formats.csv_reader import SavedCsv, SavedSource
+from eartrack.formats.record import (
+    Record,
+    SourceFacts,
+    csvs_beside,
+    facts_of,
+    read_record,
+    record_path,
+)
 from eartrack.review.tracks import Results
 from eartrack.sources.files import is_sequence
 from eartrack.sources.opening import open_file
@@ -47,23 +53,11 @@ def _places(name: str, csv: Path) -> Iterator[Path]:
 
 def find_csv(video: Path, facts: SourceFacts) -> Path | None:
     """A CSV beside a video that is known to be of all of it, such as a recording's."""
-    for csv in _beside(video):
+    for csv in csvs_beside(video):
         recorded = _recorded(read_record(record_path(csv)), facts)
         if recorded and recorded.span == facts.span and csv.is_file():
             return csv
     return None
-
-
-def recorded_wall_times(
-    video: Path | None, facts: SourceFacts, csv: Path | None = None
-) -> dict[int, datetime]:
-    """When each frame of a recording was captured, which only its earlier CSV can tell."""
-    for earlier in [*_beside(video), *filter(None, [csv])] if video else ():
-        record = read_record(record_path(earlier))
-        is_its_own = record and len(record.sources) == 1 and _recorded(record, facts)
-        if is_its_own and (times := read_wall_times(earlier)):
-            return times
-    return {}
 
 
 def pair(saved: SavedCsv, facts: SourceFacts, index: FrameIndex) -> tuple[Results, SourceFacts]:
@@ -97,12 +91,12 @@ def pair(saved: SavedCsv, facts: SourceFacts, index: FrameIndex) -> tuple[Result
     recorded = proven or next((record for record in records if record.name == name), facts)
     is_corrected = recorded.corrected or saved.was_edited or source.has_corrected_rows
     return results, msgspec.structs.replace(
-        recorded, name=name, fingerprint=facts.fingerprint, corrected=is_corrected
+        recorded,
+        name=name,
+        fingerprint=facts.fingerprint,
+        corrected=is_corrected,
+        damage=saved.damage_of(recorded),
     )
-
-
-def _beside(video: Path) -> tuple[Path, Path]:
-    return video.with_suffix(".csv"), video.with_name(video.name + ".csv")
 
 
 def _recorded(record: Record | None, facts: SourceFacts) -> SourceFacts | None:

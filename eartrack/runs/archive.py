@@ -16,9 +16,11 @@ from eartrack.core.errors import DamagedVideoError, EartrackError, ResultsError
 from eartrack.core.outputs import CSV, MASKS, Outputs
 from eartrack.core.settings import Settings
 from eartrack.export.exports import Exports
+from eartrack.formats.backups import next_backup
 from eartrack.formats.claims import locked
 from eartrack.formats.csv_reader import load_csv
 from eartrack.formats.record import (
+    Record,
     SourceFacts,
     encode_record,
     facts_of,
@@ -27,7 +29,7 @@ from eartrack.formats.record import (
     record_path,
     was_edited,
 )
-from eartrack.formats.safe_files import partial_path, write_whole
+from eartrack.formats.safe_files import naming_faults, partial_path, write_whole
 from eartrack.review.exporting import Stored, write_stored
 from eartrack.runs.facts import analysed_with
 from eartrack.runs.ledger import Ledger
@@ -88,20 +90,28 @@ def run_job(job: Job) -> Outcome:
     with open_file(job.video, job.span) as video:
         source, inputs = facts_of(video), video.files
     settings = replace(job.settings, masks=job.settings.masks or MASKS in job.also.paths)
-    # Masks can be added to results that have none, so both kinds count as finished.
-    wanted = [analysed_with(source, each, job.models) for each in (settings, job.settings)]
+    facts = analysed_with(source, settings, job.models)
     ledger = Ledger(job.stem)
     with locked(job.csv, ledger.lock_file):
         ledger.read()
-        finished = _recorded(record_path(job.csv), wanted) if job.csv.is_file() else None
-        if finished:
+        if finished := _finished(job, source):
             was_needed = _complete(job, ledger, inputs)
             damage = finished.damage
         else:
-            was_needed, damage = True, _analyse(job, settings, wanted[0], ledger, inputs)
+            was_needed, damage = True, _analyse(job, settings, facts, ledger, inputs)
     if damage:
         return Outcome(Ending.DAMAGED, damage)
     return Outcome(Ending.DONE if was_needed else Ending.SKIPPED)
+
+
+def _finished(job: Job, source: SourceFacts) -> SourceFacts | None:
+    """Results count with masks or without, unless the settings ask for them."""
+    record = read_record(record_path(job.csv)) if job.csv.is_file() else None
+    if not record:
+        return None
+    has_masks = any(each.settings and each.settings.masks for each in record.sources)
+    settings = replace(job.settings, masks=job.settings.masks or has_masks)
+    return _recorded(record, analysed_with(source, settings, job.models))
 
 
 def _analyse(
@@ -110,7 +120,8 @@ def _analyse(
     """Returns the video's damage, if it has any."""
     begun = partial_path(record_path(job.csv))
     # What this very job left unfinished would come out the same again, so nothing is lost.
-    is_resumed = _recorded(begun, [facts]) and not job.csv.exists()
+    is_resumed = _recorded(read_record(begun), facts) and not job.csv.exists()
+    is_again = job.csv.exists() or record_path(job.csv).exists()
     also = ledger.due(job.also, csv_hash=None)
     # Masks that are only being kept current, for results that have none, are added afterwards.
     adds_masks = MASKS in also.paths and not settings.masks
@@ -132,6 +143,8 @@ def _analyse(
         finally:
             if not exports.is_begun:
                 begun.unlink()
+        if is_again:
+            _set_aside(ledger.unrenewable(but=job.also))
         exports.finish()
         ledger.note_finished(also, file_hash(job.csv))
     if adds_masks:
@@ -159,11 +172,17 @@ def _complete(job: Job, ledger: Ledger, inputs: list[Path]) -> bool:
     return True
 
 
-def _recorded(path: Path, wanted: list[SourceFacts]) -> SourceFacts | None:
+def _set_aside(outdated: list[Path]) -> None:
+    for path in outdated:
+        with naming_faults(path):
+            backup = path.rename(next_backup(path))
+        _log.warning("%s was of the earlier results, so it is now %s", path, backup.name)
+
+
+def _recorded(record: Record | None, wanted: SourceFacts) -> SourceFacts | None:
     """What a record says of this source, if it was analysed with the same model and settings."""
-    record = read_record(path)
     for source in record.sources if record else ():
-        as_made = msgspec.structs.replace(source, name=wanted[0].name, damage=None, corrected=False)
-        if as_made in wanted:
+        as_made = msgspec.structs.replace(source, name=wanted.name, damage=None, corrected=False)
+        if as_made == wanted:
             return source
     return None

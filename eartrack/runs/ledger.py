@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from eartrack.core.outputs import CROPS, OUTPUT_KINDS, VIDEO, OutputKind, Outputs
+from eartrack.core.outputs import CROPS, CSV, OUTPUT_KINDS, VIDEO, OutputKind, Outputs
 from eartrack.formats.record import file_hash, fingerprint
 from eartrack.formats.safe_files import unfinished_mark, write_whole
 
@@ -57,6 +57,12 @@ class Ledger:
     def untouched(self, outputs: Outputs) -> list[OutputKind]:
         """Those that eartrack made and nobody has changed since, so that they may be made again."""
         return [kind for kind in outputs.paths if self._is_untouched(kind)]
+
+    def unrenewable(self, but: Outputs) -> list[Path]:
+        """Those that exist, and are not known to be as eartrack made them."""
+        kinds = [kind for kind in OUTPUT_KINDS.values() if kind not in (CSV, *but.paths)]
+        paths = [kind.path_for(self._stem) for kind in kinds if not self._is_untouched(kind)]
+        return [path for path in paths if path.exists()]
 
     def note_begun(self, outputs: Outputs) -> None:
         self._note({kind: _Entry(switch=_switch(kind, outputs)) for kind in outputs.paths})

@@ -20,8 +20,8 @@ from eartrack.core.outputs import CSV
 from eartrack.core.results import FrameResult
 from eartrack.core.settings import Settings
 from eartrack.export.exports import Exports
+from eartrack.formats.backups import recorded_wall_times
 from eartrack.formats.record import facts_of
-from eartrack.review.pairing import recorded_wall_times
 from eartrack.runs.facts import analysed_with
 from eartrack.runs.pipeline import Analysed, Pipeline
 from eartrack.runs.recorder import Recorder
@@ -60,7 +60,9 @@ class Run:
             models.check_for_video(settings)
             self.facts = analysed_with(facts_of(source), settings, models)
             replaced = exports.outputs.paths.get(CSV) if exports else None
-            self._wall_times = recorded_wall_times(source.path, self.facts, replaced)
+            self._wall_times = source.path and recorded_wall_times(
+                source.path, self.facts, replaced
+            )
             self._rereader = None
             if self._pictures and source.path:
                 self._rereader = Rereader(source.path, source.span.start_s)

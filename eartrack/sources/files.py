@@ -68,8 +68,8 @@ def gather(
     found: dict[Path, Path] = {}
     for path in named:
         files = _search(path, suffixes, outputs, gathered) if _is_folder(path) else [path]
-        found |= {_absolute(file): file for file in files}
-    top = os.path.commonpath([_absolute(p if _is_folder(p) else p.parent) for p in named])
+        found |= {absolute(file): file for file in files}
+    top = os.path.commonpath([absolute(p if _is_folder(p) else p.parent) for p in named])
     gathered.files = {file: place.relative_to(top) for place, file in found.items()}
     return gathered
 
@@ -121,6 +121,6 @@ def _is_of(file: Path, suffixes: Collection[str]) -> bool:
     return file.suffix.lower() in suffixes and file.name[0] != "."
 
 
-def _absolute(path: Path) -> Path:
+def absolute(path: Path) -> Path:
     """Without "..", but keeping the names of links."""
     return Path(os.path.normpath(path.absolute()))

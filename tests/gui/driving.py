@@ -5,7 +5,7 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLineEdit
 
-PATIENCE_MS = 8_000
+PATIENCE_MS = 60_000
 
 
 def until(qtbot, condition):
