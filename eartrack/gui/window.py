@@ -199,14 +199,20 @@ class MainWindow(QMainWindow):
             task.wait(5)
 
     def _review(self, review: Review) -> None:
-        if self.close_source():
-            if fault := offer_drafts(self, review):
-                self.notice.tell(fault)
-            self._turn_to(self.replay, review.video.name)
-            self.replay.open(review)
-            if review.is_temporary:
-                self.replay.transport.loop.setChecked(True)
-                self.replay.player.toggle()
+        earlier = self.replay.review
+        if not self.close_source():
+            return
+        # Closing may have saved corrections to the very file that has just been read.
+        if earlier and (csv := review.newer_csv(earlier)):
+            self.opener.open([review.video, csv])
+            return
+        if fault := offer_drafts(self, review):
+            self.notice.tell(fault)
+        self._turn_to(self.replay, review.video.name)
+        self.replay.open(review)
+        if review.is_temporary:
+            self.replay.transport.loop.setChecked(True)
+            self.replay.player.toggle()
 
     def _turn_to(self, page: QWidget, name: str) -> None:
         self._name = name

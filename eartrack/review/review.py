@@ -140,6 +140,13 @@ class Review:
             return self.csv if file_hash(self.csv) == self._csv_hash else None
         return None
 
+    def newer_csv(self, other: "Review") -> Path | None:
+        """The CSV that this opens with, if the other review has saved it since it was read."""
+        csv = self.csv or find_csv(self.video, self.facts)
+        return (
+            csv if csv and _is_same(csv, other.csv) and self._csv_hash != other._csv_hash else None
+        )
+
     def correct(self, tracks: Tracks) -> None:
         """An `OutputError` here, or from undo or redo, says that only the draft has failed."""
         before = self.results.tracks

@@ -159,6 +159,18 @@ def test_closing_with_unsaved_corrections_asks_first(qtbot, window, replay, tmp_
     assert window.close() and len(rows(tmp_path / "kept.csv")) == 60
 
 
+@pytest.mark.parametrize("name", ["a.csv", "a.mp4"])
+def test_corrections_that_are_saved_on_reopening_are_shown(name, qtbot, window, clip, cli):
+    cli("track", shutil.copy(clip, "a.mp4"), "--csv", "a.csv")
+    window.open(Path(name))
+    before = analysed(qtbot, window).review
+    before.correct({1: before.results.tracks[1]})
+    answer(clicking(Button.Save))
+    window.open(Path(name))
+    until(qtbot, lambda: window.replay.review not in (None, before))
+    assert list(window.replay.review.results.tracks) == [1] and window.replay.review.own_csv
+
+
 def test_exports_a_range_as_annotated_video(qtbot, window, replay, tmp_path):
     def fill_in(dialog):
         dialog.choice.setCurrentIndex(dialog.choice.findData("video"))
