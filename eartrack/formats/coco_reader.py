@@ -1,5 +1,6 @@
 """Labels in COCO JSON."""
 
+import logging
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -9,17 +10,17 @@ import msgspec
 
 from eartrack.core.errors import DatasetError
 from eartrack.core.results import Box
+from eartrack.core.wording import counted
 from eartrack.formats.coco_writer import DESCRIPTION
 from eartrack.formats.labels import Label, Photo, read_text, side_named, subject_of
 from eartrack.formats.mask_reader import find_mask
 from eartrack.sources.files import files_below
 from eartrack.sources.stills import Header, read_header
 
-# The usual name, Roboflow's, COCO's own and CVAT's, and Label Studio's.
-_NAMES = (
-    *("annotations.json", "_annotations.coco.json"),
-    *("annotations/instances_*.json", "result.json"),
-)
+_log = logging.getLogger(__name__)
+# The usual name, Roboflow's, and COCO's own and CVAT's.
+_NAMES = ("annotations.json", "_annotations.coco.json", "annotations/instances_*.json")
+_SAME_EAR_IOU = 0.5
 HEADS_FILE = "heads.json"
 _SPLIT_PREFIXES = ("instances_", "person_keypoints_")
 
@@ -60,23 +61,35 @@ class _Outline(msgspec.Struct):
 
 
 def read_coco(folder: Path, taken: Collection[Path]) -> Iterator[Photo]:
-    """Files of other names than the usual add only photos that those don't label."""
+    """Files that label the same photo add up. Where both have an ear, the usual name's counts."""
     files = files_below(folder, [".json"])
     usual = [file for file in files if any(map(file.match, _NAMES))]
-    seen: set[Path] = set()
+    photos: dict[Path, Photo] = {}
     for file in [*usual, *(f for f in files if f not in usual and _labels_ears(f))]:
-        photos = [
-            photo for photo in read_coco_file(file) if file in usual or photo.path not in seen
-        ]
-        seen.update(photo.path for photo in photos)
-        yield from photos
+        extended = 0
+        for photo in read_coco_file(file):
+            first = photos.setdefault(photo.path, photo)
+            if further := [label for label in photo.labels if not _has_ear_at(first, label.box)]:
+                photos[photo.path] = replace(first, labels=(*first.labels, *further))
+                extended += 1
+        if extended:
+            _log.warning("%s adds ears to %s of another file", file, counted(extended, "photo"))
+    yield from photos.values()
+
+
+def _has_ear_at(photo: Photo, box: Box) -> bool:
+    return any(label.box.iou(box) > _SAME_EAR_IOU for label in photo.labels)
 
 
 def _labels_ears(file: Path) -> bool:
     """Not so eartrack's own results, which often lie beside the photos."""
+    content = file.read_bytes() if file.is_file() and file.name != HEADS_FILE else b""
+    if not (b'"images"' in content and b'"categories"' in content):
+        return False
     try:
         outline = msgspec.json.decode(read_text(file), type=_Outline, strict=False)
     except (msgspec.DecodeError, DatasetError):
+        _log.warning("Left out %s, which is damaged or not COCO JSON", file)
         return False
     if outline.info and outline.info.get("description") == DESCRIPTION:
         return False
@@ -84,6 +97,7 @@ def _labels_ears(file: Path) -> bool:
         with suppress(DatasetError):
             side_named(category.name, file)
             return True
+    _log.warning("Left out %s, which has no class left_ear, right_ear or ear", file)
     return False
 
 

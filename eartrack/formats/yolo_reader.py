@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 from pathlib import Path, PurePosixPath
 
@@ -181,15 +182,31 @@ def _rows(file: Path) -> Iterator[_Row]:
 
 
 def _looks_like_pose(row: _Row) -> bool:
+    """A polygon's first two corners lie on one outline with the rest. A centre and a size don't."""
     centre, size, rest = row.terms[:2], row.terms[2:4], row.terms[4:]
     if len(rest) % 3 == 0 and np.isin(rest[2::3], (0, 1, 2)).all():
         return True
     if len(rest) % 2:
         return False
-    # Keypoints lie in their box. Its size, were that a polygon's corner, would lie far from them.
     points = rest.reshape(-1, 2)
-    are_inside = (np.abs(points - centre) <= 0.75 * size).all(axis=1) | ~points.any(axis=1)
-    return bool(are_inside.all() and (np.abs(size - centre) > 0.75 * size).any())
+    # Confidences among the coordinates scatter the pairs.
+    if len(rest) % 3 == 0:
+        triples = rest.reshape(-1, 3)[:, :2]
+        is_tighter = np.ptp(triples, axis=0).sum() < np.ptp(points, axis=0).sum() / 3
+        points = triples if is_tighter else points
+    return _are_keypoints(points[points.any(axis=1)], centre, size)
+
+
+def _are_keypoints(points: Floats, centre: Floats, size: Floats) -> bool:
+    if not len(points):
+        return True
+    distance, middle = partial(np.linalg.norm, axis=-1), points.mean(axis=0)
+    surround_centre = distance(centre - middle) < distance(points - middle).mean() / 2
+    others = np.vstack([centre, points])
+    is_size_apart = distance(others - size).min() > distance(np.ptp(others, axis=0))
+    are_in_box = (np.abs(points - centre) <= 0.75 * size).all()
+    is_size_outside = (np.abs(size - centre) > 0.75 * size).any()
+    return bool(surround_centre or is_size_apart or (are_in_box and is_size_outside))
 
 
 def _label(
