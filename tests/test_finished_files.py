@@ -122,7 +122,7 @@ def test_overwriting_leaves_nothing_of_pictures_that_have_gone(cli, pictures):
     for name in ("in/a.png", "in/sub/é.png", "other/c.png", "m/mine.png"):
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_bytes(cv2.imencode(".png", pictures[0])[1])
-    outputs = ("--crops", "c", "--masks", "m", "--overwrite")
+    outputs = ("--csv", "a.csv", "--crops", "c", "--masks", "m", "--overwrite")
     for folder in ("other", "in"):
         cli("detect", folder, *outputs)
     assert Path("m/sub/é.png").exists()

@@ -32,6 +32,15 @@ PLACES = (
     "cam.invalid/video?jwt={}",
     "rtsp:/admin:{}@cam.invalid",
     " rtsp://admin:{}@cam.invalid",
+    "localhost/live/{}",
+    "cam.invalid/live/{}",
+    "[::1]/live/{}",
+    "{}@localhost/x",
+    "{}@localhost",
+    "cam/x?{}",
+    "rtmp//cam/live/{}",
+    "rtmp:cam/live/{}",
+    "//cam.invalid/live/{}",
 )
 
 
@@ -76,6 +85,32 @@ def test_no_output_or_log_holds_one(cli, pictures, tmp_path):
     written = "".join(file.read_text() for file in Path("o").iterdir())
     assert code == 3 and "Analysing" in err and "127.0.0.1" in written
     assert "Xq7" not in out + err + written
+
+
+@pytest.mark.parametrize(
+    "address",
+    ["localhost/live/Xq7", "Xq7@localhost/x", "localhost/x?Xq7", "rtmp//localhost/live/Xq7"],
+)
+def test_an_address_without_its_scheme_is_not_repeated(address, cli):
+    for command in (
+        "track {} --csv a.csv",
+        "track {} --out-dir r",
+        "detect {} --csv a.csv",
+        "export {} --jsonl",
+        "gui {}",
+        "evaluate {}",
+        "{}",
+    ):
+        code, out, err = cli(*command.format(address).split())
+        assert code in (1, 2) and err and "Xq7" not in out + err, command
+    table = eartrack.to_dataframe([eartrack.FrameResult(0, 0.0, ())], source=address)
+    assert "Xq7" not in table.source[0]
+
+
+def test_a_missing_path_is_named_only_as_far_as_its_missing_folder(cli):
+    code, _, err = cli("track", "cam/live/Xq7", "photo@2x.mp4", "--csv", "a.csv")
+    assert code == 1 and "Xq7" not in err
+    assert "cam: no such folder" in err and "photo@2x.mp4: no such file" in err
 
 
 @pytest.mark.parametrize("address", ["rtsp://ann:Xq7@127.0.0.1/Xq7", "admin:Xq7@127.0.0.1/x"])

@@ -18,9 +18,19 @@ from eartrack.core.user_data import data_folder
 
 _HIDDEN = "***"
 _SCHEME = re.compile(r"\s*([a-z][a-z0-9+.-]+):/+", re.IGNORECASE)
+_MISTYPED_SCHEME = r"(https?|rtmps?|rtsps?|rtp|srt|tcp|udp)[:;/]+"
 _HOST = re.compile(r"(\[[0-9a-f:.]+\]|[\w.-]+)(:\d{1,5})?(?=[/?#]|\Z)", re.IGNORECASE)
 _SCHEME_OR_LOGIN = re.compile(r"\w\w:/|:.*@", re.DOTALL)
-_QUERY_OR_HOST = re.compile(r"\?.*=|^[\w.-]+:\d+/|^\d+(\.\d+){3}[:/]", re.DOTALL)
+_QUERY_OR_HOST = re.compile(
+    r"""
+    \?.*= | /.*\? | @.*/
+    | (^[\s:]*(//)? | @) (localhost | \d+(\.\d+){3} | \[\w*:[\w:.]+\] | [\w.-]+:\d+) [:/?#]
+    | @(localhost | \d+(\.\d+){3} | [\w.-]+:\d+)\Z
+    | ^[\s:]*(//)? ([\w-]+\.)+[a-z]{2,}[/?]
+    | ^\s*"""
+    + _MISTYPED_SCHEME,
+    re.DOTALL | re.IGNORECASE | re.VERBOSE,
+)
 """What else marks an address that has lost its scheme, though a new file could be named so too."""
 _USUAL_WORDS = (
     "amp|api|axis|bin|cam|camera|cgi|ch|channels?|flv|h264|h265|hls|index|live|m3u8|main|media|"
@@ -46,7 +56,7 @@ def is_address(name: object, *, surely: bool = False) -> bool:
     if not any(mark.search(text) for mark in marks) or os.path.lexists(text):
         return False
     # A folder that exists may be called anything.
-    ends = (slash.end() for slash in re.finditer(r"[/\\]", text[:_LONGEST_PATH]))
+    ends = (slash.end() for slash in re.finditer(r"[/\\]+", text[:_LONGEST_PATH]))
     known = max((end for end in ends if _is_local_folder(text[:end])), default=0)
     return any(mark.search(text[known:]) for mark in marks)
 
@@ -61,8 +71,11 @@ def public_name(name: object) -> str:
     text = str(name)
     if not is_address(text) or (_HIDDEN in text and _TAG.search(text)):
         return text
-    scheme = _SCHEME.match(text)
-    start, rest = (f"{scheme[1]}://", text[scheme.end() :]) if scheme else ("", text)
+    if scheme := _SCHEME.match(text):
+        start, rest = f"{scheme[1]}://", text[scheme.end() :]
+    else:
+        rest = re.sub(rf"(?i)\A\s*({_MISTYPED_SCHEME}|:?//)?", "", text)
+        start = text.removesuffix(rest)
     # People leave "@", "/" and "#" unescaped in passwords, so the host may follow any "@".
     starts = [0, *(at.end() for at in re.finditer("@", rest))]
     hosts = [host for at in starts if (host := _HOST.match(rest, at))]

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from eartrack.core.errors import DatasetError
+from eartrack.core.urls import public_name
 from eartrack.formats.coco_reader import read_coco
 from eartrack.formats.labels import Photo
 from eartrack.formats.mask_reader import read_masked
@@ -16,7 +17,7 @@ def read_photos(folders: Iterable[Path]) -> list[Photo]:
     for folder in folders:
         if not folder.is_dir():
             kind = "is a file; name its folder" if folder.exists() else "no such folder"
-            raise DatasetError(f"{folder}: {kind}")
+            raise DatasetError(f"{public_name(folder)}: {kind}")
         found: dict[Path, Photo] = {}
         for reader in (read_coco, read_yolo, read_masked):
             found |= {photo.path: photo for photo in reader(folder.resolve(), frozenset(found))}
