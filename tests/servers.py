@@ -48,7 +48,7 @@ class Http(socketserver.StreamRequestHandler):
 
 
 class Files(Http):
-    """The server's folder. Its `manner` may be "unsized", "cut", "chunked and cut" or "slow"."""
+    """Its `manner` may be "unsized", "cut", "chunked and cut", "slow" or "stalling"."""
 
     def serve(self):
         name = self.request_lines()[0].split()[1].decode().partition("?")[0]
@@ -69,6 +69,10 @@ class Files(Http):
             for start in range(0, len(content), step := len(content) // 60):
                 time.sleep(self.server.seconds / 60)
                 self.wfile.write(content[start : start + step])
+        elif manner == "stalling":
+            self.wfile.write(half)
+            time.sleep(self.server.seconds)
+            self.wfile.write(content[len(half) :])
         else:
             self.wfile.write(half if manner == "cut" else content)
 

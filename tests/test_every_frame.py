@@ -76,6 +76,31 @@ def test_a_playlist_that_lacks_segments_is_damaged(lost, playlist, cli, tmp_path
             assert (code, frames_in("a.csv")) == (3 * bool(lost), 120 - 20 * len(lost))
 
 
+@pytest.mark.parametrize("lost", [None, 0, 5])
+def test_sound_does_not_hide_a_playlists_missing_ends(lost, cli, pictures, tmp_path):
+    options = {"muxer": {"hls_time": "0.6", "hls_list_size": "0"}, "options": {"sc_threshold": "0"}}
+    encode(tmp_path / "a.m3u8", pictures * 2, sound=True, longer_sound_s=1, **options)
+    Path(f"a{lost}.ts").unlink(missing_ok=lost is None)
+    assert cli("track", "a.m3u8", "--csv", "a.csv").code == (0 if lost is None else 3)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "sound"),
+    [("a.webm", "libvpx", False), ("a.wmv", "wmv2", True), ("a.mkv", "mpeg4", True)],
+)
+def test_a_spoilt_middle_is_damage_but_a_pause_is_not(name, codec, sound, pictures, tmp_path):
+    times = [index / RATE + (index > 10) + (index > 50) for index in range(60)]
+    options = {"codec": codec, "sound": sound, "options": {"g": "10"}}
+    with Video(path := encode(tmp_path / name, pictures, times=times, **options)) as video:
+        assert len(list(video.timed())) == 60
+    content = bytearray(path.read_bytes())
+    fifth = len(content) // 5
+    content[2 * fifth : 3 * fifth] = bytes(fifth)
+    path.write_bytes(content)
+    with Video(path) as video, pytest.raises(eartrack.DamagedVideoError, match="frames are miss"):
+        list(video.timed())
+
+
 def test_a_live_playlist_is_followed_at_its_own_pace_to_its_end(playlist, tmp_path, monkeypatch):
     monkeypatch.setattr("eartrack.sources.containers.TIMEOUT_S", 0.4)
     lines = playlist.read_text().splitlines(True)
@@ -112,6 +137,17 @@ def test_a_file_served_as_slowly_as_it_plays_is_not_repeated(cli, pictures, tmp_
         server.seconds = 4
         code, _, err = cli("track", f"{server.url}/a.ts", "--csv", "a.csv")
     assert (code, frames_in("a.csv")) == (0, 120) and "Ctrl-C" in err
+
+
+@pytest.mark.parametrize("timeout_s", [30, 1.8])
+def test_a_download_that_stalls_is_not_live(timeout_s, cli, pictures, tmp_path, monkeypatch):
+    monkeypatch.setattr("eartrack.sources.containers.TIMEOUT_S", timeout_s)
+    encode(tmp_path / "a.ts", pictures * 2)
+    with serving_files(tmp_path, "stalling") as server:
+        server.seconds = 2 if timeout_s == 30 else 30
+        code, _, err = cli("track", f"{server.url}/a.ts", "--csv", "a.csv")
+    assert (code, frames_in("a.csv") == 120) == ((0, True) if timeout_s == 30 else (3, False))
+    assert "Ctrl-C" not in err and server.plays == 1
 
 
 @pytest.mark.parametrize("name", ["a0.ts", "a.m3u8"])
@@ -157,6 +193,27 @@ def test_folders_are_searched_through_links_and_one_bad_source_stops_no_other(cl
         "3 done, 0 already done, 0 damaged, 3 failed"
         in cli("track", *sources, "--out-dir", "r").err
     )
+
+
+def test_a_broken_link_is_named_whatever_it_is_called(cli, clip):
+    Path("in").mkdir()
+    shutil.copy(clip, "in/a.mp4")
+    Path("in/disk.2024").symlink_to("gone")
+    code, _, err = cli("track", "in", "--csv", "a.csv", "--end", 0.1)
+    assert code == 1 and "disk.2024: the link" in err
+
+
+def test_a_file_url_is_a_path_even_if_it_is_malformed(cli, clip):
+    code, _, err = cli("track", "file://[x/a.mp4", clip.as_uri(), "--csv", "a.csv", "--end", 0.1)
+    assert code == 1 and "[x: no such folder" in err and frames_in("a.csv") == 3
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.webp"])
+def test_an_animation_keeps_its_own_times(name, cli, pictures):
+    first, *rest = (Image.fromarray(picture[..., ::-1]) for picture in pictures[:4])
+    first.save(name, save_all=True, append_images=rest, duration=[100, 10, 100, 100])
+    assert [result.time_s for result in eartrack.track(name)] == [0, 0.1, 0.11, 0.21]
+    assert cli("track", name, "--csv", "a.csv", "--video", "a.mp4").code == 0
 
 
 def test_a_missing_picture_stops_no_other(cli, pictures):

@@ -10,6 +10,7 @@ from av.container import InputContainer
 
 from eartrack.core.wording import listed
 from eartrack.sources.containers import SEGMENTED
+from eartrack.sources.holes import RESYNCHRONISING, HoleFinder
 
 NO_TIMES = {"mpjpeg", "mjpeg", "jpeg_pipe", "mpegvideo", "m4v", "h264", "hevc", "image2"}
 """Formats whose frames carry no times."""
@@ -37,7 +38,7 @@ class DamageLog:
         self._is_cut_off = bool(file and container.format.name == "asf" and _is_short_asf(file))
         self.decoding_failed = False
         """Since the last frame."""
-        self.reading_failed = False
+        self.reading_failed = self.has_timed_out = False
         self._format, self._is_download = container.format.name, is_download
         # With no length stated, FFmpeg reports even the proper end of a download as an error.
         self._has_length = bool(container.size) and self._format not in SEGMENTED
@@ -49,6 +50,11 @@ class DamageLog:
         self._failures: list[tuple[int, float]] = []
         self._gaps: list[tuple[float, float]] = []
         self._last = 0, 0.0
+        self._hole_finder = HoleFinder(stream, rate, self._start_s)
+
+    def note_packet(self, packet: "av.Packet[Any]") -> None:
+        if self._format in RESYNCHRONISING:
+            self._hole_finder.note(packet)
 
     def note_other_stream(self, packet: "av.Packet[Any]") -> None:
         if packet.pts is not None and packet.time_base:
@@ -68,9 +74,10 @@ class DamageLog:
 
     def faults_within(self, start_s: float) -> list[str]:
         """When reading stopped before the end on purpose."""
-        return self._describe(self._failures, [gap for gap in self._gaps if gap[1] > start_s])
+        holes = [hole for hole in self._hole_finder.holes if hole[0] < self._last[1]]
+        return self._describe(self._failures, [g for g in self._gaps + holes if g[1] > start_s])
 
-    def faults_at_end(self) -> list[str]:
+    def faults_at_end(self, start_s: float) -> list[str]:
         stated_s = None if self._format in _NO_STATED_DURATION else self.duration_s
         failures = self._failures
         if stated_s is None and not self._is_download:
@@ -78,14 +85,17 @@ class DamageLog:
         elif self.decoding_failed or (self.reading_failed and not self._is_download):
             failures = [*failures, self._last]
         # A duration that is the whole file's may be that of longer sound.
-        end_s = self._end_s if self._own_duration_s else max(self._end_s, self._others_end_s)
+        # A playlist's is its video's, and sound would hide the lack of a first or last segment.
+        is_own = self._own_duration_s or self._format in SEGMENTED
+        end_s = self._end_s if is_own else max(self._end_s, self._others_end_s)
         lost_s = sum(after - before for before, after in self._gaps)
         # Times may also jump where a playlist was spliced, and then it lacks nothing.
         lacks_segments = stated_s and stated_s - (self._end_s - lost_s) > lost_s / 2
-        faults = self._describe(failures, self._gaps if lacks_segments else [])
+        holes = [hole for hole in self._hole_finder.holes if hole[1] > start_s]
+        faults = self._describe(failures, (self._gaps if lacks_segments else []) + holes)
         if stated_s and stated_s - end_s > self._slack_s:
             faults.append(f"it ends at {end_s:.2f} s of a stated {stated_s:.2f} s")
-        elif self.reading_failed and self._is_download and self._has_length:
+        elif self.reading_failed and self._is_download and (self._has_length or self.has_timed_out):
             faults.append(f"the download stopped at {self._end_s:.2f} s")
         elif self._is_cut_off:
             faults.append(f"it ends at {self._end_s:.2f} s, and is shorter than its header states")
@@ -97,7 +107,7 @@ class DamageLog:
         stretches = listed([f"{before:.2f} to {after:.2f} s" for before, after in gaps])
         faults = (
             (places, f"decoding failed near {places}"),
-            (stretches, f"segments are missing from {stretches}"),
+            (stretches, f"frames are missing from {stretches}"),
         )
         return [fault for found, fault in faults if found]
 

@@ -12,6 +12,7 @@ from eartrack.core.urls import is_address, public_name
 PICTURE_SUFFIXES = (
     *(".avif", ".bmp", ".dib", ".heic", ".heif", ".hif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg"),
     *(".mpo", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tga", ".tif", ".tiff", ".webp"),
+    *(".dpx", ".exr", ".hdr", ".j2k", ".pam", ".pcx", ".pfm", ".qoi", ".ras", ".sgi"),
 )
 VIDEO_SUFFIXES = (
     *(".264", ".265", ".3g2", ".3gp", ".asf", ".avc", ".avi", ".dav", ".divx", ".dv", ".f4v"),
@@ -19,6 +20,7 @@ VIDEO_SUFFIXES = (
     *(".mjpeg", ".mjpg", ".mkv", ".mod", ".mov", ".mp4", ".mpe", ".mpeg", ".mpg", ".mts", ".mxf"),
     *(".nut", ".ogv", ".qt", ".rm", ".rmvb", ".tod", ".ts", ".vob", ".webm", ".wmv", ".y4m"),
 )
+_MEDIA_SUFFIXES = {*PICTURE_SUFFIXES, *VIDEO_SUFFIXES}
 NUMBER_PLACE = re.compile(r"%(\d*)d")
 """Where the number goes in a name such as `shot-%04d.png`."""
 
@@ -108,8 +110,9 @@ def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path | SourceE
         return
     for entry in entries:
         if not _is_folder(entry):
-            # A broken link may be a whole disk that is not mounted.
-            is_lost = entry.is_symlink() and not entry.suffix and not os.path.exists(entry)  # noqa: PTH110
+            # A broken link may be a whole disk that is not mounted. A file fails when it is opened.
+            may_be_folder = entry.name[0] != "." and not _is_of(entry, _MEDIA_SUFFIXES)
+            is_lost = may_be_folder and entry.is_symlink() and not os.path.exists(entry)  # noqa: PTH110
             yield SourceError(f"{entry}: the link leads nowhere") if is_lost else entry
         elif not any(seen.is_relative_to(entry.resolve()) for seen in above):
             yield from _walk(entry, above)

@@ -9,8 +9,9 @@ from av.container import InputContainer
 
 from eartrack.sources.containers import SEGMENTED
 
-_WATCH_S, _SETTLED_S = 1.5, 0.5
-"""How long delivery is watched, and when a live server's first burst should be over."""
+_SETTLED_S, _WATCH_S = 0.5, 1.0
+"""When a live server's first burst should be over, and how long delivery is watched from the
+next packet on. A stall before that packet says nothing: downloads have them too."""
 _FASTEST_LIVE = 1.5
 """Seconds of video in each second, above which a server can't be making it as it goes."""
 _LONGEST_BURST_S, _MOST_WATCHED_BYTES = 30.0, 100_000_000
@@ -45,9 +46,8 @@ def watch_delivery(
         first_s = time_s if first_s is None else first_s
         if time_s - first_s > _LONGEST_BURST_S or size > _MOST_WATCHED_BYTES:
             break
-        if waited_s > _WATCH_S:
-            since_s, from_s = settled or (0.0, time_s)
-            return not has_times or time_s - from_s < _FASTEST_LIVE * (waited_s - since_s), taken
-        if waited_s > _SETTLED_S:
-            settled = settled or (waited_s, time_s)
+        if not settled:
+            settled = (waited_s, time_s) if waited_s > _SETTLED_S else None
+        elif (watched_s := waited_s - settled[0]) > _WATCH_S:
+            return not has_times or time_s - settled[1] < _FASTEST_LIVE * watched_s, taken
     return False, taken

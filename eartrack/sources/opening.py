@@ -1,8 +1,8 @@
 """From what a user typed to an open source."""
 
 import os
+import re
 from pathlib import Path
-from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from eartrack.core.urls import is_url
@@ -21,7 +21,8 @@ def parse_address(source: str | int | os.PathLike[str]) -> Address:
     if isinstance(source, int) or (isinstance(source, str) and source.isdecimal()):
         return CameraMode(int(source))
     if isinstance(source, str) and source.startswith("file://"):
-        return Path(url2pathname(urlsplit(source).path))
+        # Not `urlsplit`, which raises for a stray bracket before the path.
+        return Path(url2pathname(re.sub(r"^file://([\w.-]*(?=/))?|[?#].*", "", source)))
     return source if isinstance(source, str) and is_url(source) else Path(source)
 
 

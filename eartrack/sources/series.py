@@ -3,8 +3,10 @@
 import itertools
 import math
 import re
+import statistics
 from bisect import bisect_right
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from eartrack.core.errors import DamagedVideoError, SourceError
@@ -14,9 +16,18 @@ from eartrack.imaging.depth import as_bgr_bytes, white_level
 from eartrack.sources.base import WHOLE, Frame, Source, Span
 from eartrack.sources.display import fit
 from eartrack.sources.files import NUMBER_PLACE, PICTURE_SUFFIXES, is_sequence, require_content
-from eartrack.sources.stills import Page, open_picture, pages_of, read_pixels
+from eartrack.sources.stills import (
+    Page,
+    naming_damage,
+    open_picture,
+    open_stack,
+    pages_of,
+    read_pixels,
+)
 
 RATE = 25.0
+_SAME_TIME_S = 5e-4
+_ANIMATED = (".png", ".webp", ".avif")
 
 
 def is_series(path: Path) -> bool:
@@ -42,8 +53,11 @@ class PictureSeries(Source):
         )
         self.times = [round((n - numbers[0]) / self._step / RATE, 6) for n in numbers]
         self.duration_s = self.times[-1] + 1 / RATE
+        if not is_sequence(path) and (lengths_s := _animation_lengths_s(path, len(numbers))):
+            *self.times, end_s = (round(s, 6) for s in itertools.accumulate(lengths_s, initial=0.0))
+            self.duration_s, self.rate = end_s, 1 / statistics.median(lengths_s)
         self._numbers = numbers
-        self._stack = None if is_sequence(path) else open_picture(path)
+        self._stack = None if is_sequence(path) else open_stack(path)
         self._adopt_first_readable()
 
     @property
@@ -72,7 +86,7 @@ class PictureSeries(Source):
     def picture(self, index: int, time_s: float) -> Image | None:
         """By its time, since damaged pictures have no index."""
         try:
-            return self._read(max(bisect_right(self.times, time_s + 0.5 / RATE) - 1, 0))
+            return self._read(max(bisect_right(self.times, time_s + _SAME_TIME_S) - 1, 0))
         except SourceError:
             return None
 
@@ -122,3 +136,16 @@ def _stacked_pages(path: Path) -> dict[int, Page]:
     if len(pages) == 1:
         raise SourceError(f"{path}: is a still picture; use 'eartrack detect' for those")
     return dict(enumerate(pages))
+
+
+def _animation_lengths_s(path: Path, count: int) -> list[float]:
+    """How long each page shows. A stack states nothing of that, nor do damaged pages."""
+    if path.suffix.lower() not in _ANIMATED:
+        return []
+    lengths_s = [1 / RATE] * count
+    with suppress(SourceError), naming_damage(path), open_picture(path) as animation:
+        for number in range(count):
+            animation.seek(number)
+            animation.load()
+            lengths_s[number] = animation.info.get("duration", 0) / 1000 or 1 / RATE
+    return lengths_s

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +11,8 @@ import numpy as np
 import PIL.Image
 import pillow_heif
 from numpy.typing import NDArray
-from PIL import ExifTags, ImageOps
+from PIL import ExifTags, PngImagePlugin
+from PIL.Image import Transpose
 from PIL.ImageFile import ImageFile
 
 from eartrack.core.errors import SourceError
@@ -20,12 +21,26 @@ from eartrack.core.settings import OVER_THE_LIMIT
 from eartrack.imaging.depth import as_bgr_bytes
 from eartrack.sources.base import check_size
 from eartrack.sources.files import require_content
+from eartrack.sources.raw_stills import RawStill, as_raw_still
 
-_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "AVIF", "HEIF", "BMP", "DIB", "GIF", "PPM", "JPEG2000")
+_FORMATS = (
+    *("JPEG", "PNG", "TIFF", "WEBP", "AVIF", "HEIF", "BMP", "DIB", "GIF", "PPM", "JPEG2000"),
+    *("PCX", "QOI", "SUN"),
+)
 """Named, since Pillow would also hand a PostScript file to Ghostscript."""
 _SINGLE_PICTURE = ("MPO", "HEIF")
 """Their further pictures are previews, depth maps or a second lens's view."""
 _IS_THUMBNAIL = 1
+_UPRIGHTING = {
+    2: Transpose.FLIP_LEFT_RIGHT,
+    3: Transpose.ROTATE_180,
+    4: Transpose.FLIP_TOP_BOTTOM,
+    5: Transpose.TRANSPOSE,
+    6: Transpose.ROTATE_270,
+    7: Transpose.TRANSVERSE,
+    8: Transpose.ROTATE_90,
+}
+"""By EXIF orientation. Pillow's `exif_transpose` fails on a flaw in any other tag."""
 _BACKDROP = (128, 128, 128, 255)
 _OTHER_BYTE = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
 
@@ -52,6 +67,11 @@ def read_image(path: Path) -> Image:
 
 def read_pixels(page: Page, stack: ImageFile | None = None) -> NDArray[Any]:
     """Upright, in grey or BGR, at their own depth. An open `stack` saves finding each page anew."""
+    if not stack and (raw := _raw_still(page.path)):
+        with naming_damage(page.path):
+            pixels = raw.read(page.number or 0)
+        check_size(page.path, *pixels.shape[1::-1])
+        return pixels
     with naming_damage(page.path), _turned_to(page, stack) as picture:
         check_size(page.path, *picture.size)
         if not _is_deep_colour(picture):
@@ -65,22 +85,36 @@ def read_pixels(page: Page, stack: ImageFile | None = None) -> NDArray[Any]:
 
 
 def read_header(path: Path) -> Header:
+    if _raw_still(path):
+        height, width = read_pixels(Page(path)).shape[:2]
+        return Header((width, height), 1)
     with naming_damage(path), open_picture(path) as picture:
-        orientation = picture.getexif().get(ExifTags.Base.Orientation, 1)
+        orientation = _orientation(picture)
         # Pillow has already turned a TIFF's size.
         turned = orientation in range(5, 9) and picture.format != "TIFF"
         return Header(picture.size[::-1] if turned else picture.size, orientation)
 
 
 def pages_of(path: Path) -> list[Page]:
+    if raw := _raw_still(path):
+        return (
+            [Page(path, n) for n in range(raw.page_count)] if raw.page_count > 1 else [Page(path)]
+        )
     with naming_damage(path), open_picture(path) as picture:
         count = 1 if picture.format in _SINGLE_PICTURE else getattr(picture, "n_frames", 1)
         numbers = [n for n in range(count) if count > 1 and not _is_thumbnail(picture, n)]
     return [Page(path, number) for number in numbers] if numbers not in ([], [0]) else [Page(path)]
 
 
+def open_stack(path: Path) -> ImageFile | None:
+    """For `read_pixels`, where it can use one."""
+    return None if _raw_still(path) else open_picture(path)
+
+
 def open_picture(path: Path) -> ImageFile:
     require_content(path)
+    # Photo editors leave megabytes of XMP. The limit on all of a file's text still holds.
+    PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
     if "HEIF" not in PIL.Image.OPEN:
         pillow_heif.register_heif_opener()
     # A Targa file has no signature, so any damaged file could pass for one.
@@ -139,8 +173,9 @@ def _turned_to(page: Page, stack: ImageFile | None = None) -> Iterator[ImageFile
 
 
 def _pixels_of(picture: PIL.Image.Image, *, blend: bool = True) -> NDArray[Any]:
-    if picture.getexif().get(ExifTags.Base.Orientation, 1) != 1:
-        picture = ImageOps.exif_transpose(picture)
+    picture.load()  # Which turns a TIFF, and drops its orientation.
+    if (orientation := _orientation(picture)) in _UPRIGHTING:
+        picture = picture.transpose(_UPRIGHTING[orientation])
     if picture.mode.startswith(("I", "F")):
         return np.asarray(picture).astype(np.float32 if picture.mode == "F" else np.int32)
     if blend and picture.has_transparency_data:
@@ -148,6 +183,20 @@ def _pixels_of(picture: PIL.Image.Image, *, blend: bool = True) -> NDArray[Any]:
         picture = PIL.Image.alpha_composite(backdrop, picture.convert("RGBA"))
     colour = picture if picture.mode == "RGB" else picture.convert("RGB")
     return cv2.cvtColor(np.asarray(colour), cv2.COLOR_RGB2BGR)
+
+
+def _orientation(picture: PIL.Image.Image) -> int:
+    """Viewers show a picture with malformed EXIF as it is stored."""
+    with suppress(Exception):
+        if (orientation := picture.getexif().get(ExifTags.Base.Orientation)) in _UPRIGHTING:
+            return int(orientation)
+    return 1
+
+
+def _raw_still(path: Path) -> RawStill | None:
+    require_content(path)
+    with naming_damage(path):
+        return as_raw_still(path)
 
 
 def _is_deep_colour(picture: ImageFile) -> bool:

@@ -20,6 +20,7 @@ from eartrack.sources.clock import Clock, paced
 from eartrack.sources.containers import SEGMENTED, open_container
 from eartrack.sources.damage import NO_TIMES, DamageLog
 from eartrack.sources.display import Display
+from eartrack.sources.holes import RESYNCHRONISING
 from eartrack.sources.liveness import stated_liveness, watch_delivery
 
 Packet: TypeAlias = "av.Packet[Any]"
@@ -123,7 +124,7 @@ class Video(Source):
                 yield index, time_s, decoded
         if time_s < span.start_s:
             raise SourceError(f"{self.name}: ends at {time_s:.2f} s, before the start asked for")
-        return self._raise([] if self.live else damage.faults_at_end())
+        return self._raise([] if self.live else damage.faults_at_end(span.start_s))
 
     def packets(self) -> Iterator[Packet]:
         """The video stream's, from wherever the container now is."""
@@ -152,11 +153,18 @@ class Video(Source):
         self.container.close()
 
     def _demuxed(self) -> Iterator[Packet]:
+        # Where holes are looked for, the bytes of a stream that is left out would pass for one.
+        wants_all = self.container.format.name in RESYNCHRONISING
+        streams = list(self.container.streams) if wants_all else [self.stream, *self._sounds]
         try:
-            yield from (p for p in self.container.demux(self.stream, *self._sounds) if p.size)
+            for packet in (p for p in self.container.demux(*streams) if p.size):
+                self._damage.note_packet(packet)
+                if packet.stream is self.stream or packet.stream in self._sounds:
+                    yield packet
         # PyAV raises IndexError when a stream appears that the header didn't list.
-        except (av.FFmpegError, IndexError):
+        except (av.FFmpegError, IndexError) as error:
             self._damage.reading_failed = True
+            self._damage.has_timed_out = isinstance(error, av.error.ExitError)
 
     def _sorted_out(self, packets: Iterator[Packet]) -> Iterator[Packet]:
         for packet in packets:
