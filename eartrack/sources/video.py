@@ -83,6 +83,9 @@ class Video(Source):
         self.stream.codec_context.thread_type = "SLICE" if self.live else "AUTO"
         # FFmpeg's own choice is one more than the cores, which takes time from the worker.
         self.stream.codec_context.thread_count = self._threads
+        # Only its last frame's flag shows that such a download was cut, and threads can lose that.
+        if url and not (self.live or self.container.size or self.duration_s):
+            self.stream.codec_context.thread_count = 1
 
         self._decoded = self.decode(self._sorted_out(packets))
         first = next(self._decoded, None)
