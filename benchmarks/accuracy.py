@@ -132,9 +132,16 @@ def clips(options: Namespace) -> None:
     def rows() -> Iterator[list[object]]:
         for folder in ("video/ears", "video/empty"):
             for clip in clips_in(options.material / folder):
-                found = track(clip)
+                results = list(eartrack.track(clip))
+                found = [result.ears for result in results]
                 numbers = {ear.track_id for ears in found for ear in ears}
-                row = [clip.stem, f"{sum(map(bool, found))} of {len(found)}", len(numbers)]
+                people = {person.person_id for result in results for person in result.people}
+                row = [
+                    clip.stem,
+                    f"{sum(map(bool, found))} of {len(found)}",
+                    len(people),
+                    len(numbers),
+                ]
                 if tally := score_clip(clip, found):
                     score_clip(clip, found, pooled)
                     score_clip(clip, track(clip, exhaustive=True), exhaustive)
@@ -142,7 +149,9 @@ def clips(options: Namespace) -> None:
                 else:
                     yield [*row, "", "", ""]
 
-    print_table(("Clip", "Frames with an ear", "Tracks", "Recall", "Precision", "Side"), rows())
+    print_table(
+        ("Clip", "Frames with an ear", "People", "Tracks", "Recall", "Precision", "Side"), rows()
+    )
     print(f"\nPooled F1: {pooled.f1:.3f}; exhaustive: {exhaustive.f1:.3f}")
 
 

@@ -1,4 +1,4 @@
-"""Full scans of 1080p frames on CUDA, from pixels in memory to ears, beside the CPU's."""
+"""Scans for ears alone of 1080p frames on CUDA, from pixels in memory to ears, beside the CPU's."""
 
 from argparse import ArgumentParser
 from functools import cache
@@ -27,7 +27,7 @@ def _detector(device: str) -> Detector:
 
 
 def scan_all(images: list[Image], device: str, batch: int) -> list[list[Ear]]:
-    settings = Settings(device=device)
+    settings = Settings(device=device, min_ear=32)
     batches = (
         map(Octaves, images[start : start + batch]) for start in range(0, len(images), batch)
     )

@@ -1,13 +1,11 @@
-"""The head networks: what they find, how well they pose it, and what they cost."""
+"""Heads first: ears at any roll, thin ears, and the head networks themselves."""
 
 import math
 from argparse import Namespace
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from random import Random
 from statistics import fmean
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -15,101 +13,98 @@ import numpy as np
 import eartrack
 from benchmarks.common import clips_in, images_of, parser_for, print_table
 from benchmarks.head_training_set import TRUE_YAWS, VALIDATION, all_photos
-from benchmarks.speed import timed
-from eartrack.core.results import Box, Image
-from eartrack.detection.config import DEFAULT
-from eartrack.detection.heads import MIN_HEAD, Head, HeadDetector, load_head_detector
-from eartrack.detection.pyramid import plan_pyramid
+from eartrack.core.heads import cos_and_sin
+from eartrack.core.results import Box, Image, Side
+from eartrack.detection.heads import HeadDetector, load_head_detector
 from eartrack.formats.datasets import read_photos
-from eartrack.formats.labels import Photo
-from eartrack.imaging.octaves import OUTSIDE, Octaves
-from eartrack.networks.layers import NetworkConfig
-from eartrack.runs.demo import portrait
+from eartrack.formats.labels import Label, Photo
+from eartrack.imaging.octaves import Octaves
 from eartrack.sources.stills import read_image
-from eartrack.training.head_metrics import degrees_apart, tally_heads
+from eartrack.training.head_metrics import tally_heads
 from eartrack.training.head_photos import read_head_photos
 from eartrack.training.metrics import Tally
 
-HEAD_MARGIN = 1.15
-"""An ear lies on a head if its centre is within the head's box, made this much larger."""
-UPRIGHT_PX, UPRIGHT_HEAD_PX = 256, 160
-THRESHOLDS = (0.3, 0.5, 0.7, 0.9)
+THRESHOLDS = (0.6, 0.9)
+_THIN = 0.3
+"""An ear's width over its height."""
 
 
-class Scene(NamedTuple):
-    """A photo, perhaps cut or turned."""
-
-    image: Image
-    matrix: np.ndarray
-    """2×3, from the photo to the image."""
-    roll_deg: float
-
-
-def turned(
-    image: Image, centre: tuple[float, float], roll_deg: float, zoom: float, side: int
-) -> Scene:
-    matrix = cv2.getRotationMatrix2D(centre, -roll_deg, zoom)
-    matrix[:, 2] += side / 2 - np.array(centre)
-    return Scene(
-        cv2.warpAffine(image, matrix, (side, side), borderValue=(OUTSIDE,) * 3), matrix, roll_deg
-    )
+def awe(options: Namespace) -> list[Photo]:
+    if not options.validation:
+        return read_photos([options.material / "data/test/awe"])
+    return [
+        p for p in read_photos([options.material / "data/train/awe"]) if p.is_held_out(VALIDATION)
+    ]
 
 
-def scenes(image: Image, head: Box, random: Random) -> dict[str, Scene]:
+def turned(image: Image, labels: tuple[Label, ...], roll_deg: float) -> tuple[Image, list[Label]]:
+    """Whole, on black. Each box becomes the bounds of the ellipse that it held."""
     height, width, _ = image.shape
-    inside = head.within(Box(0, 0, width, height))
-    left, top, _, _ = inside.pixels
-    diagonal = round(math.hypot(width, height))
-    return {
-        "Upright": Scene(image, np.eye(2, 3), 0),
-        "Any roll": turned(image, (width / 2, height / 2), random.uniform(-180, 180), 1, diagonal),
-        "Cut to the head": Scene(image[inside.slices], np.array([(1, 0, -left), (0, 1, -top)]), 0),
+    cos, sin = map(abs, cos_and_sin(roll_deg))
+    size = round(width * cos + height * sin), round(width * sin + height * cos)
+    matrix = cv2.getRotationMatrix2D((width / 2, height / 2), -roll_deg, 1)
+    matrix[:, 2] += np.subtract(size, (width, height)) / 2
+
+    def moved(box: Box) -> Box:
+        across = math.hypot(box.width * cos, box.height * sin)
+        down = math.hypot(box.width * sin, box.height * cos)
+        return Box.around(*matrix @ (*box.centre, 1), across, down)
+
+    return cv2.warpAffine(image, matrix, size), [replace(e, box=moved(e.box)) for e in labels]
+
+
+def ears(_: HeadDetector, options: Namespace) -> None:
+    random, settings = Random(0), eartrack.Settings(head_model=options.model)
+    rolls = {
+        "Upright": lambda: 0,
+        "On its side": lambda: random.choice((-90, 90)),
+        "Upside down": lambda: 180,
+        "Any roll": lambda: random.uniform(-180, 180),
     }
+    rows = []
+    for name, roll in rolls.items():
+        tally, thin = Tally(), Tally()
+        for photo in awe(options):
+            image, labels = turned(read_image(photo.path), photo.labels, roll())
+            tally.add(found := eartrack.detect(image, settings), labels)
+            pairs = zip(photo.labels, labels, strict=True)
+            thin.add(found, [e for was, e in pairs if was.box.width < _THIN * was.box.height])
+        thinnest = f"{thin.found} of {thin.found + thin.missed}"
+        rows.append((name, tally.f1, tally.recall, tally.side_accuracy, thinnest))
+    print_table(("AWE-W", "F1", "Recall", "Side", "Ears narrower than 0.3"), rows)
 
 
-def holds(head: Head, point: np.ndarray) -> bool:
-    offset = complex(*(point - head.box.centre)) * np.exp(-1j * math.radians(head.roll_deg))
-    reach = HEAD_MARGIN / 2
-    return abs(offset.real) < reach * head.box.width and abs(offset.imag) < reach * head.box.height
+def close_ups(_: HeadDetector, options: Namespace) -> None:
+    settings, verdicts = eartrack.Settings(head_model=options.model), []
+    for path in sorted((options.material / "data/test/ami").rglob("*.jpg")):
+        side = Side.LEFT if "_back_" in path.name else Side.RIGHT
+        found = eartrack.detect(read_image(path)[::-1, ::-1], settings)
+        verdicts.append(all(ear.side is side for ear in found) if found else None)
+    counts = [verdicts.count(verdict) for verdict in (True, None, False)]
+    print_table(("AMI upside down: right side", "No ear", "Wrong side"), [counts])
 
 
-def with_ears(options: Namespace) -> Iterator[tuple[Photo, Box]]:
-    """AWE-W's photos, each with its largest head's box."""
-    folder = options.material / "data" / ("train" if options.validation else "test") / "awe"
-    heads = {photo.path: photo.labels for photo in read_head_photos([folder])}
-    for photo in read_photos([folder]):
-        if heads[photo.path] and (photo.is_held_out(VALIDATION) or not options.validation):
-            yield photo, max((label.box for label in heads[photo.path]), key=lambda box: box.area)
-
-
-def ears(detector: HeadDetector, options: Namespace) -> None:
-    """Each ear's head is turned upright, and the ear detector is run on that."""
-    random, counts = Random(0), {}
-    for photo, largest in with_ears(options):
-        for name, scene in scenes(read_image(photo.path), largest, random).items():
-            on_head, wrong_roll, tally = counts.setdefault(name, ([], [], Tally()))
-            heads = detector.find(Octaves(scene.image))
-            for label in (label for label in photo.labels if not label.unsure):
-                if name == "Cut to the head" and not largest.overlaps(label.box):
-                    continue
-                centre = scene.matrix @ (*label.box.centre, 1)
-                head = next((head for head in heads if holds(head, centre)), None)
-                on_head.append(head is not None)
-                if head is None:
-                    tally.add([], [label])
-                    continue
-                wrong_roll.append(degrees_apart(head.roll_deg, scene.roll_deg) > 45)
-                zoom = UPRIGHT_HEAD_PX / head.box.size
-                upright = turned(scene.image, head.box.centre, -head.roll_deg, zoom, UPRIGHT_PX)
-                box = Box.around(*upright.matrix @ (*centre, 1), *np.multiply(label.box[2:], zoom))
-                found = eartrack.detect(upright.image, eartrack.Settings(min_ear=16, device="cpu"))
-                tally.add(found, [replace(label, box=box)])
+def anatomy(detector: HeadDetector, options: Namespace) -> None:
+    """The constants of `eartrack.core.heads`, from each training ear that lies on one head."""
+    rows, sets = [], ("awe", TRUE_YAWS, "stanford40")
+    for photo in read_photos([options.material / "data/train" / name for name in sets]):
+        heads = (
+            [] if photo.is_held_out(VALIDATION) else detector.find(Octaves(read_image(photo.path)))
+        )
+        for ear in (label for label in photo.labels if label.side and not label.unsure):
+            near = [h for h in heads if max(map(abs, h.offset_of(ear.box.centre))) < 0.65]
+            if len(near) == 1:
+                sign, (head,) = 1 if ear.side is Side.LEFT else -1, near
+                (x, y), (cos, sin) = (
+                    head.offset_of(ear.box.centre),
+                    cos_and_sin(sign * head.yaw_deg),
+                )
+                rows.append((cos, sin, cos * sin, sign * x, y, ear.box.size / head.box.size))
+    table = np.array(rows)
+    across, *_ = np.linalg.lstsq(table[:, :3], table[:, 3])
     print_table(
-        ("AWE-W", "Ears", "On a found head", "Roll wrong by over 45°", "Ear recall", "Right side"),
-        (
-            (name, len(on_head), fmean(on_head), fmean(wrong), tally.recall, tally.side_accuracy)
-            for name, (on_head, wrong, tally) in counts.items()
-        ),
+        ("Ears", "Across: cosine", "Sine", "Their product", "Down", "Size"),
+        [(len(rows), *across.tolist(), *np.median(table[:, 4:], axis=0).tolist())],
     )
 
 
@@ -153,44 +148,14 @@ def empty(detector: HeadDetector, options: Namespace) -> None:
     print_table(("False heads in each frame, by threshold", "Frames", *map(str, thresholds)), rows)
 
 
-def multiplications(config: NetworkConfig, height: int, width: int) -> int:
-    total, channels = 0, 3
-    for layer in config.layers:
-        height, width = ((side - layer.kernel) // layer.stride + 1 for side in (height, width))
-        total += height * width * channels * layer.channels * layer.kernel**2
-        channels = layer.channels
-    return total + height * width * channels * config.output_count
-
-
-def cost(detector: HeadDetector, options: Namespace) -> None:
-    image = np.full((720, 1280, 3), OUTSIDE, np.uint8)
-    image[60:660, 384:896] = portrait()
-    config = detector.config
-    ours, ear_scan = (
-        multiplications(network, *plan_pyramid(1280, 720, least, step, network).shape)
-        for network, least, step in (
-            (config.scan, MIN_HEAD, config.pyramid_step),
-            (DEFAULT.large, 24, DEFAULT.pyramid_step),
-        )
-    )
-    find_s, heads = timed(lambda: detector.find(Octaves(image)), 30)
-    follow_s, _ = timed(lambda: detector.follow(Octaves(image), heads), 30)
-    print_table(
-        ("720p, one thread", "Scan's arithmetic, as a share of L's", "Find, ms", "Follow, ms"),
-        [("One portrait", ours / ear_scan, f"{1000 * find_s:.1f}", f"{1000 * follow_s:.1f}")],
-    )
-
-
-PARTS = {part.__name__: part for part in (ears, held_out, empty, cost)}
+PARTS = {part.__name__: part for part in (ears, close_ups, held_out, empty, anatomy)}
 
 if __name__ == "__main__":
     parser = parser_for(__doc__, PARTS)
-    parser.add_argument(
-        "--model", type=Path, required=True, help="from `train --architecture heads`"
-    )
+    parser.add_argument("--model", type=Path, help="from `train --architecture heads`")
     parser.add_argument(
         "--validation", action="store_true", help="use held-out training photos, and no test data"
     )
     arguments = parser.parse_args()
     for part in arguments.only:
-        PARTS[part](load_head_detector(arguments.model, threads=1), arguments)
+        PARTS[part](load_head_detector(arguments.model or "heads", threads=1), arguments)

@@ -13,7 +13,7 @@ from eartrack.networks.onnx_backend.session import onnxruntime  # With its telem
 class Yolo:
     """YOLOv9-N Wholebody25. It gives no side, so all its ears are called left."""
 
-    _EAR_CLASS = 20
+    HEAD, EAR = 7, 20
     _THRESHOLD = 0.30
 
     def __init__(self, path: Path, threads: int = 0) -> None:
@@ -23,15 +23,18 @@ class Yolo:
         self._height, self._width = map(int, path.stem.split("x")[-2:])
 
     def __call__(self, image: Image) -> list[Ear]:
+        return [Ear(box, Side.LEFT, s) for box, s in self.find(image, self.EAR, self._THRESHOLD)]
+
+    def find(self, image: Image, wanted: int, threshold: float) -> list[tuple[Box, float]]:
         scale = min(self._width / image.shape[1], self._height / image.shape[0])
         resized = cv2.resize(image, None, fx=scale, fy=scale)[: self._height, : self._width]
         letterbox = np.zeros((1, 3, self._height, self._width), np.float32)
         letterbox[0, :, : resized.shape[0], : resized.shape[1]] = resized.transpose(2, 0, 1)
         (rows,) = self._session.run(None, {"input_bgr": letterbox})
         return [
-            Ear(Box(x1 / scale, y1 / scale, (x2 - x1) / scale, (y2 - y1) / scale), Side.LEFT, score)
+            (Box(x1 / scale, y1 / scale, (x2 - x1) / scale, (y2 - y1) / scale), score)
             for _, kind, score, x1, y1, x2, y2 in rows.tolist()
-            if kind == self._EAR_CLASS and score >= self._THRESHOLD
+            if kind == wanted and score >= threshold
         ]
 
 

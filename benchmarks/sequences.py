@@ -15,6 +15,8 @@ from eartrack.sources.base import Frame, Source
 
 WIDTH, HEIGHT, RATE = 800, 450, 30
 _MOSTLY_HIDDEN, _MOSTLY_SHOWN = 0.85, 0.15
+Found = list[list[tuple[int, Box]]]
+"""For each frame: each track's number and box."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,15 @@ class Actor:
     end: tuple[float, float]
     scales: tuple[float, float] = (1, 1)
     covered: tuple[float, float] = (0, 0)
-    """The seconds between which its ears are hidden."""
+    """The seconds between which what it labels is hidden."""
+    poses: Sequence[Image] = ()
+    """Pictures to go to and fro through in place of `image`, one in every four frames."""
+    cover_radius: float = 1.0
+    """In sizes of what is covered."""
+
+    def image_at(self, index: int) -> Image:
+        to_and_fro = [*self.poses, *self.poses[-2:0:-1]] or [self.image]
+        return to_and_fro[index // 4 % len(to_and_fro)]
 
 
 class Scene(Source):
@@ -37,7 +47,7 @@ class Scene(Source):
 
     def __init__(self, actors: Sequence[Actor], seconds: float, *, noise: float = 3) -> None:
         self.truth: list[dict[int, tuple[Box, float]]] = []
-        """For each frame and ear: its box, and the share of it that is hidden."""
+        """For each frame and label: its box, and the share of it that is hidden."""
         self._actors, self._count = actors, round(seconds * RATE)
         self._noise = (
             np.random.default_rng(0).normal(0, noise, (HEIGHT + 97, WIDTH, 3)).astype(np.int16)
@@ -58,9 +68,8 @@ class Scene(Source):
                     outside = 1 - box.within(Box(0, 0, WIDTH, HEIGHT)).area / box.area
                     ears[10 * number + ear] = box, 1.0 if covered else outside
                     if covered:
-                        cv2.circle(
-                            image, [round(c) for c in box.centre], round(box.size), (60, 70, 60), -1
-                        )
+                        radius = round(actor.cover_radius * box.size)
+                        cv2.circle(image, [round(c) for c in box.centre], radius, (60, 70, 60), -1)
             self.truth.append(ears)
             grain = self._noise[index * 31 % 97 :][:HEIGHT]
             yield Frame(index, index / RATE, cv2.add(image, grain, dtype=cv2.CV_8U))
@@ -79,7 +88,7 @@ class Scene(Source):
             [(scale, 0, area.x + (scale - 1) / 2), (0, scale, area.y + (scale - 1) / 2)]
         )
         cv2.warpAffine(
-            actor.image, matrix, (WIDTH, HEIGHT), image, borderMode=cv2.BORDER_TRANSPARENT
+            actor.image_at(index), matrix, (WIDTH, HEIGHT), image, borderMode=cv2.BORDER_TRANSPARENT
         )
         boxes = (label.box for label in actor.labels)
         return area, [
@@ -99,18 +108,27 @@ def crossing(heads: Sequence[tuple[Image, Sequence[Label]]], random: Random) -> 
     return Scene(actors, 4)
 
 
-def accumulate(scene: Scene, results: Sequence[FrameResult]) -> motmetrics.MOTAccumulator:
-    """As in MOT Challenge, an ear that is partly hidden counts neither way."""
+def ears_in(results: Sequence[FrameResult]) -> Found:
+    return [[(ear.track_id, ear.box) for ear in result.ears] for result in results]
+
+
+def accumulate(scene: Scene, found: Found) -> motmetrics.MOTAccumulator:
+    """As in MOT Challenge, what is partly hidden counts neither way."""
     accumulator = motmetrics.MOTAccumulator(auto_id=True)
-    for truth, result in zip(scene.truth, results, strict=True):
+    for truth, in_frame in zip(scene.truth, found, strict=True):
         shown = {n: box for n, (box, hidden) in truth.items() if hidden < _MOSTLY_SHOWN}
         partly = [box for box, hidden in truth.values() if _MOSTLY_SHOWN <= hidden < _MOSTLY_HIDDEN]
-        ears = [ear for ear in result.ears if not any(ear.box.overlaps(box) for box in partly)]
+        counted = {
+            number: box
+            for number, box in in_frame
+            if any(box.iou(true) >= 0.5 for true in shown.values())
+            or not any(box.overlaps(true) for true in partly)
+        }
         distances = [
-            [1 - iou if (iou := ear.box.iou(box)) >= 0.5 else math.nan for ear in ears]
-            for box in shown.values()
+            [1 - iou if (iou := box.iou(true)) >= 0.5 else math.nan for box in counted.values()]
+            for true in shown.values()
         ]
-        accumulator.update(list(shown), [ear.track_id for ear in ears], distances)
+        accumulator.update(list(shown), list(counted), distances)
     return accumulator
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -35,7 +35,6 @@ from eartrack.sources.stills import read_image
 from eartrack.sources.video import Video
 from eartrack.training.metrics import Tally
 
-Result = TypeVar("Result")
 Detect = Callable[[Image], list[Ear]]
 SPEED_COLUMNS = ("Decoding alone", "eartrack", "YOLOv9-N", "Against YOLOv9-N")
 _REPEATS = 3
@@ -44,7 +43,7 @@ _HAAR_FRAMES = 8
 _1080P = (1920, 1080)
 
 
-def timed(work: Callable[[], Result], repeats: int = _REPEATS) -> tuple[float, Result]:
+def timed[Result](work: Callable[[], Result], repeats: int = _REPEATS) -> tuple[float, Result]:
     """The fastest of a few runs, in seconds."""
     seconds = []
     for _ in range(repeats):
@@ -78,7 +77,7 @@ def fastest_peer(path: Path, trial: Callable[[Detect], object]) -> Yolo:
     return min((Yolo(path, n) for n in counts), key=lambda peer: timed(partial(trial, peer))[0])
 
 
-def side_by_side(*works: Callable[[], Result]) -> list[tuple[float, Result]]:
+def side_by_side[Result](*works: Callable[[], Result]) -> list[tuple[float, Result]]:
     """Mean seconds over several turns. The best turn would depend on the machine's fast spells."""
     rounds = [[timed(work, 1) for work in works] for _ in range(_TURNS)]
     return [(fmean(s for s, _ in runs), runs[0][1]) for runs in zip(*rounds, strict=True)]

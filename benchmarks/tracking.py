@@ -17,6 +17,7 @@ from benchmarks.sequences import (
     Scene,
     accumulate,
     crossing,
+    ears_in,
     identity_scores,
 )
 from eartrack.analysis.analyser import Analyser
@@ -78,7 +79,7 @@ def measure(heads: list[Head], *, live: bool) -> list[object]:
     random, accumulators, jitters, lags, waits = Random(0), [], [], [], []
     for _ in range(_SCENES):
         scene = crossing(random.sample(heads, 3), random)
-        accumulators.append(accumulate(scene, analyse(scene, live=live)))
+        accumulators.append(accumulate(scene, ears_in(analyse(scene, live=live))))
     for head in heads[:8]:
         middle, speed = (WIDTH / 2, HEIGHT / 2), 5
         still = Scene([Actor(*head, middle, middle)], 3, noise=6)

@@ -13,14 +13,26 @@ from eartrack.core.settings import Settings
 
 if TYPE_CHECKING:
     from eartrack.api import Tracker, detect, draw, read_csv, to_dataframe, track
-    from eartrack.core.results import Box, Ear, FrameResult, Side, State
+    from eartrack.core.results import (
+        Box,
+        Ear,
+        EarPlace,
+        FrameResult,
+        Person,
+        PlaceState,
+        Side,
+        State,
+    )
 
 __all__ = [
     "Box",
     "DamagedVideoError",
     "Ear",
+    "EarPlace",
     "EartrackError",
     "FrameResult",
+    "Person",
+    "PlaceState",
     "Settings",
     "Side",
     "SourceError",

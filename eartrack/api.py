@@ -15,7 +15,7 @@ import PIL.Image
 
 from eartrack.analysis.analyser import Analyser
 from eartrack.analysis.models import Models
-from eartrack.analysis.stills import find_ears
+from eartrack.analysis.stills import analyse_still
 from eartrack.core.columns import COLUMNS, EAR_FIELDS, rows_of
 from eartrack.core.errors import ResultsError, SettingsError, SourceError
 from eartrack.core.results import Ear, FrameResult, Image
@@ -31,6 +31,7 @@ from eartrack.sources.files import PICTURE_SUFFIXES, VIDEO_SUFFIXES
 from eartrack.sources.live import LiveSource
 from eartrack.sources.opening import open_source, parse_address
 from eartrack.sources.stills import as_image, pages_of, read_image
+from eartrack.tracking.tracker import Numbers
 
 if TYPE_CHECKING:
     import pandas
@@ -57,7 +58,7 @@ def detect(image: FileName | AnyImage, settings: Settings | None = None) -> list
         raise SourceError("a picture must be a path or an image; for a camera, use eartrack.track")
     else:
         pixels = as_image(image)
-    return find_ears(pixels, _shared_models(settings), settings)
+    return list(analyse_still(pixels, _shared_models(settings), settings).ears)
 
 
 def track(
@@ -102,7 +103,7 @@ class Tracker:
         self._settings = _checked(settings)
         self._models = _shared_models(self._settings)
         self._models.check_for_video(self._settings)
-        self._indices, self._track_numbers = itertools.count(), itertools.count(1)
+        self._indices, self._numbers = itertools.count(), Numbers()
         self._analyser: Analyser | None = None
         self._shape: tuple[int, ...] = ()
         self._time_s = -math.inf
@@ -120,9 +121,7 @@ class Tracker:
         pixels = as_image(image)
         if not self._analyser or pixels.shape != self._shape or time_s < self._time_s:
             height, width, _ = self._shape = pixels.shape
-            self._analyser = Analyser(
-                self._models, width, height, live=True, track_numbers=self._track_numbers
-            )
+            self._analyser = Analyser(self._models, width, height, live=True, numbers=self._numbers)
         self._time_s = float(time_s)
         frame = Frame(next(self._indices), self._time_s, pixels)
         (result,) = self._analyser.update(frame, self._settings)
@@ -136,7 +135,7 @@ def draw(image: AnyImage, result: FrameResult | Iterable[Ear]) -> Image:
     ears = list(given) if isinstance(given, Iterable) else [given]
     if not all(isinstance(ear, Ear) for ear in ears):
         raise ResultsError("draw takes one FrameResult, or the ears from eartrack.detect")
-    draw_overlay(drawn, ears)
+    draw_overlay(drawn, ears, result.people if isinstance(result, FrameResult) else ())
     return drawn
 
 
@@ -221,8 +220,9 @@ def _checked(settings: object) -> Settings:
 
 def _shared_models(settings: Settings) -> Models:
     """Calls share their models, which are read again only if a file has changed."""
-    chosen = Settings(device=settings.device, model=settings.model, mask_model=settings.mask_model)
-    files = tuple(locate(model) for model in (settings.model, settings.mask_model) if model)
+    names = {name: getattr(settings, name) for name in ("model", "head_model", "mask_model")}
+    chosen = Settings(device=settings.device, **names)
+    files = tuple(locate(model) for model in names.values() if model)
     with _loading:
         return _load_models(chosen, files)
 

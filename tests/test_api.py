@@ -12,7 +12,7 @@ from PIL import Image
 
 import eartrack
 from eartrack import Settings, Tracker
-from eartrack.imaging.overlay import COLOURS
+from eartrack.imaging.overlay import colour_of
 from eartrack.networks.model_files import locate
 from eartrack.sources.video import Video
 from tests.media import RATE, assert_both_ears, true_box, wait_for
@@ -74,7 +74,7 @@ def test_draw_gives_a_copy_with_the_overlay(pictures):
     picture, result = pictures[4].copy(), tracked(pictures[:5])[-1]
     for found in (result, eartrack.detect(picture)):
         drawn = eartrack.draw(picture, found)
-        assert all((drawn == colour).all(axis=2).sum() > 100 for colour in COLOURS.values())
+        assert (drawn == colour_of(1)).all(axis=2).sum() > 200
     assert np.array_equal(picture, pictures[4])
 
 

@@ -51,7 +51,7 @@ def test_finds_an_ear_that_fills_the_frame():
 def test_the_smallest_ear_and_the_threshold_take_effect(pictures):
     assert eartrack.detect(pictures[0], Settings(min_ear=120)) == []
     assert eartrack.detect(pictures[0], Settings(threshold=1)) == []
-    assert (Settings().min_ear_for(640, 480), Settings().min_ear_for(3840, 2160)) == (24, 65)
+    assert [Settings().min_ear_for(2 * side, side) for side in (480, 2160, 4500)] == [24, 24, 50]
 
 
 @given(st.integers(1, 120), st.integers(1, 120), st.integers(0, 255))

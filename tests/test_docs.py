@@ -6,9 +6,9 @@ from pathlib import Path
 import cv2
 import pytest
 
-from eartrack import Side
 from eartrack.core.columns import COLUMNS
-from eartrack.imaging.overlay import COLOURS
+from eartrack.formats import bouts, people, person_summary, summary
+from eartrack.imaging.overlay import colour_of
 
 ROOT = Path(__file__).parents[1]
 
@@ -34,7 +34,7 @@ def test_the_api_examples_run(examples, cli, camera, capfd, monkeypatch):
     monkeypatch.setattr(cv2, "waitKey", lambda _: 27 * (len(shown) == 9))
     cli("track", "interview.mp4", "--csv", "ears.csv")
     exec(blocks("docs/api.md", "python"), {})
-    assert (shown[-1] == COLOURS[Side.LEFT]).all(axis=2).any()
+    assert (shown[-1] == colour_of(1)).all(axis=2).any()
     assert "left" in capfd.readouterr().out
 
 
@@ -45,7 +45,8 @@ def test_the_command_examples_run(examples, cli):
 
 def test_every_column_is_described():
     page = (ROOT / "docs/formats.md").read_text()
-    assert [column for column in COLUMNS if f"`{column}`" not in page] == []
+    columns = COLUMNS + bouts.COLUMNS + people.COLUMNS + person_summary.COLUMNS + summary.COLUMNS
+    assert [column for column in columns if f"`{column}`" not in page] == []
 
 
 def test_links_lead_somewhere():

@@ -10,7 +10,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from eartrack.core.results import Side
-from eartrack.imaging.overlay import COLOURS
+from eartrack.imaging.overlay import colour_of
 from eartrack.sources.video import Video
 from tests.media import encode, rows, true_box
 
@@ -64,7 +64,7 @@ def test_the_annotated_video_has_the_sources_uneven_times_and_the_overlay(cli, p
     for side in Side:
         box = true_box(side)
         label = frames[0].image[box._replace(y=box.y - 25, height=25).slices]
-        assert (np.abs(label.astype(int) - COLOURS[side]).max(axis=2) < 40).sum() > 30
+        assert (np.abs(label.astype(int) - colour_of(1)).max(axis=2) < 40).sum() > 30
 
 
 def test_the_annotated_videos_sound_stays_in_step_within_a_range(cli, clip):

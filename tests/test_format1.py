@@ -22,7 +22,7 @@ from eartrack.networks.model_files import read_weights
 from eartrack.review.drafts import left_over_drafts
 from eartrack.review.review import Review
 from eartrack.segmentation.segmenter import Segmenter
-from tests.media import true_box
+from tests.media import rows, true_box
 from tests.test_training import lay_out
 
 FILES = Path(__file__).parent / "data" / "format1"
@@ -77,7 +77,27 @@ def test_a_corrected_csv_opens_whole_stays_protected_and_exports_the_same(cli):
     assert marks == [(2, 3, True), (4, 1, False)]
     assert "holds corrections" in cli("track", "clip.mp4", "--csv", "clip.csv", "--overwrite").err
     assert cli("export", "clip.csv", "--csv", "again.csv").code == 0
-    assert Path("again.csv").read_bytes() == Path("clip.csv").read_bytes()
+    no_people = {"person_id": "", "head_yaw_deg": ""}
+    assert rows(Path("again.csv")) == [row | no_people for row in rows(Path("clip.csv"))]
+
+
+def test_its_results_give_bouts_but_no_table_of_people_that_would_pass_for_empty(cli):
+    shutil.copytree(FILES, ".", dirs_exist_ok=True)
+    assert cli("export", "clip.csv", "--bouts", "bouts.csv").code == 0
+    assert {row["track_id"] for row in rows(Path("bouts.csv"))} == {"1", "2", "3"}
+    code, _, err = cli("export", "clip.csv", "--people", "people.csv")
+    assert code == 1 and "analyse it again" in err and not list(Path().glob("people*"))
+
+
+def test_an_archive_counts_as_done_until_it_is_overwritten(cli):
+    shutil.copy(FILES / "clip.mp4", ".")
+    Path("out").mkdir()
+    for suffix in ("", ".json"):
+        text = (FILES / f"clip.csv{suffix}").read_text()
+        Path(f"out/clip.mp4.csv{suffix}").write_text(text)
+    before = Path("out/clip.mp4.csv").read_bytes()
+    code, _, err = cli("track", "clip.mp4", "--out-dir", "out")
+    assert code == 0 and "already done" in err and Path("out/clip.mp4.csv").read_bytes() == before
 
 
 def test_the_windows_settings_are_kept(tmp_path):

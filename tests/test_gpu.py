@@ -1,5 +1,6 @@
 """The GPU's code, run on the CPU everywhere, and on a device where there is one."""
 
+from dataclasses import replace
 from unittest.mock import Mock
 
 import numpy as np
@@ -40,7 +41,7 @@ def assert_same_ears(ours, theirs):
 
 
 def on_cpu(picture):
-    return eartrack.detect(picture, Settings(device="cpu"))
+    return Models(Settings(device="cpu")).detector.detect(Octaves(picture), Settings())
 
 
 def scan(scanner, images):
@@ -110,7 +111,7 @@ def scanning_as_on_cuda(model, monkeypatch):
     detector = Detector(model.weights(), "cpu")
     detector._full_scan = GpuScan(model.weights(), "cpu", torch.float32)
     models = Models(Settings(device="cpu"))
-    models.detector = detector
+    models.finder = replace(models.finder, ears=detector)
     monkeypatch.setattr("eartrack.api._shared_models", lambda _: models)
 
 
@@ -143,7 +144,7 @@ def test_a_file_scanned_in_batches_gives_every_frame(scanning_as_on_cuda, clip):
 def test_a_scan_that_runs_out_of_memory_is_named_and_keeps_the_rows_before(
     error, scanning_as_on_cuda, clip, monkeypatch
 ):
-    scan, calls = TensorScan.__call__, iter(range(2))
+    scan, calls = TensorScan.__call__, iter(range(1))
 
     def exhausting(*arguments):
         if next(calls, None) is None:
@@ -154,13 +155,15 @@ def test_a_scan_that_runs_out_of_memory_is_named_and_keeps_the_rows_before(
     results = []
     with pytest.raises(DeviceError, match="out of memory"):
         results.extend(eartrack.track(clip))
-    assert [result.index for result in results] == list(range(16))
+    # It scans once a second, and the second scan takes with it the frames since a key frame.
+    assert [result.index for result in results] == list(range(29))
 
 
 def test_ears_are_followed_on_the_cpu_and_a_failure_in_reading_a_scan_is_named(model, pictures):
     """The meta device takes all work, and fails only when asked for the result."""
     detector, picture = Detector(model.weights(), "meta"), Octaves(pictures[0])
-    assert_both_ears(detector.follow(picture, on_cpu(pictures[0]), Settings()), 0)
+    guesses = [(picture, ear) for ear in on_cpu(pictures[0])]
+    assert_both_ears(detector.follow(guesses, Settings()), 0)
     with pytest.raises(DeviceError, match=r"the GPU failed \(.*meta.*\); use --device cpu"):
         detector.detect(picture, Settings())
 

@@ -87,8 +87,8 @@ def test_a_windows_targets_lead_back_to_its_head(mirrored, folder, monkeypatch):
     outputs = np.array([(0, 0, *sampler.positive(*corpus.positives[0]).terms)])
     (spot,) = spots
     pose = np.array([(spot.x, spot.y, spot.size, spot.size, spot.angle)])
-    ((_, axes),) = turned_places(pose, config, mirrored)
-    assert axes == pytest.approx(spot.axes(config.object_px))
+    ((_, axes),) = turned_places(pose, config)
+    assert axes == pytest.approx(spot._replace(stretch=1).axes(config.object_px))
     seen = sightings_from(config, unmirrored(outputs) if mirrored else outputs, pose)
     assert seen.poses[0] == pytest.approx((*HEAD.centre, HEAD.width, HEAD.height, 0), abs=1e-6)
     assert np.degrees(angles_of(seen.yaws)) == pytest.approx([10])

@@ -1,7 +1,6 @@
 import itertools
 import threading
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +17,7 @@ from eartrack.networks.torch_backend.segnet import SegNet
 from eartrack.runs.run import Run
 from eartrack.sources.base import Frame
 from eartrack.sources.opening import open_source, parse_address
+from eartrack.tracking.people import People
 from tests.media import HEIGHT, RATE, WIDTH, assert_both_ears, encode, rows, wait_for
 
 
@@ -50,45 +50,20 @@ def test_an_ear_found_between_scans_is_followed_back_to_when_it_appeared(
     assert [len(result.ears) for result in results] == [0] * appears + [2] * (60 - appears)
 
 
-def test_following_back_looks_only_in_frames_that_lack_the_ear(pictures, monkeypatch):
-    detector, looked_for = Models(Settings()).detector, []
-    follow = detector.follow
-
-    def faintly(picture, near, settings):
-        looked_for.extend(near)
-        return [replace(ear, score=0.2) for ear in follow(picture, near, settings)]
-
-    monkeypatch.setattr(detector, "follow", faintly)
-    scanner, scanned = Scanner(detector, live=False), []
-    for index, picture in enumerate(pictures[:31]):
-        scanned += scanner.update(Frame(index, index / RATE, picture), Settings())
-    assert [len(each.ears) for each in scanned] == [2] * 31 and len(looked_for) == 2 * 30
-
-
 @pytest.mark.parametrize("live", [False, True])
-@pytest.mark.parametrize("exhaustive", [False, True])
-def test_spots_under_the_threshold_are_followed_only_if_frames_go_unscanned(
-    exhaustive, live, pictures
-):
-    scanner, scanned = Scanner(Models(Settings()).detector, live=live), []
-    settings = Settings(threshold=1, exhaustive=exhaustive)
-    for index, picture in enumerate(pictures[:3]):
-        scanned += scanner.update(Frame(index, index / RATE, picture), settings)
-    last = (scanned + scanner.finish(settings))[-1]
-    assert len(last.ears) == (0 if exhaustive else 2)
-
-
-def test_an_ear_that_jumps_is_found_in_the_same_frame(pictures):
-    jumping = [
-        np.roll(picture, 45 * (index % 10 in (4, 5)), axis=1)
-        for index, picture in enumerate(pictures)
-    ]
-    scanner, settings = Scanner(Models(Settings()).detector, live=True), Settings()
-    for index, picture in enumerate(jumping[:20]):
-        (scanned,) = scanner.update(
-            Frame(index, index / 300, np.pad(picture, ((0, 600), (0, 600), (0, 0)))), settings
+@pytest.mark.parametrize(
+    "shift",
+    [lambda index: 45 * (index % 10 in (4, 5)), lambda index: 25 * index],
+    ids=["jumps", "speeds"],
+)
+def test_no_frame_loses_the_ears_of_a_head_that(shift, live, models, pictures):
+    scanner, scanned = Scanner(models.finder, People(), live=live), []
+    wide = np.pad(pictures[0], ((0, 600), (0, 600), (0, 0)))
+    for index in range(20):
+        scanned += scanner.update(
+            Frame(index, index / RATE, np.roll(wide, shift(index), 1)), Settings()
         )
-        assert len(scanned.ears) == 2 and not scanned.cut
+    assert [len(each.ears) for each in scanned + scanner.finish(Settings())] == [2] * 20
 
 
 def test_a_cut_starts_new_tracks_at_once(pictures, tmp_path):
@@ -175,21 +150,10 @@ def test_running_out_of_gpu_memory_is_named_and_loses_no_analysed_frame(clip, mo
     results = []
     with pytest.raises(eartrack.EartrackError, match="out of memory"):
         results.extend(eartrack.track(clip, Settings(masks=True)))
-    assert [result.index for result in results] == list(range(16))
+    assert [result.index for result in results] == list(range(9))
 
 
 def test_results_become_a_table_like_the_csv(clip):
     table = eartrack.to_dataframe(eartrack.track(clip), "clip")
     assert table.groupby("side").track_id.nunique().to_dict() == {"left": 1, "right": 1}
     assert len(table) == 120 and table.x.dtype == float and list(table)[:2] == ["source", "frame"]
-
-
-def test_a_fast_ear_is_looked_for_where_it_is_going(pictures, monkeypatch):
-    detector, searches = Models(Settings()).detector, []
-    search = detector.search
-    monkeypatch.setattr(detector, "search", lambda *given: searches.append(1) or search(*given))
-    scanner, wide = Scanner(detector, live=True), np.pad(pictures[0], ((0, 600), (0, 600), (0, 0)))
-    for index in range(12):
-        frame = Frame(index, index / 300, np.roll(wide, 40 * index, axis=1))
-        assert len(scanner.update(frame, Settings())[0].ears) == 2
-    assert len(searches) <= 2

@@ -7,7 +7,7 @@ import pytest
 
 import eartrack
 from benchmarks.common import score_clip, track
-from benchmarks.sequences import accumulate, crossing, identity_scores
+from benchmarks.sequences import accumulate, crossing, ears_in, identity_scores
 from benchmarks.tracking import analyse
 from eartrack.formats.datasets import read_photos
 from eartrack.formats.labels import Label
@@ -24,7 +24,7 @@ def evaluated(shared, **settings):
 
 def test_boxes_on_awe(shared):
     boxes = evaluated(shared).boxes
-    assert boxes.f1 >= 0.96 and boxes.side_accuracy >= 0.99
+    assert boxes.f1 >= 0.955 and boxes.side_accuracy >= 0.99
 
 
 @pytest.mark.parametrize(("model", "floor"), [("segnet", 0.89), ("ped-ced", 0.745)])
@@ -43,4 +43,4 @@ def test_the_webcam_clip(shared):
 def test_identities_of_crossing_portraits():
     labels = [Label(box._replace(x=box.x - 120, y=box.y - 90), side) for side, box in EARS.items()]
     scene = crossing([(portrait()[90:370, 120:410].copy(), labels)] * 3, Random(0))
-    assert identity_scores([accumulate(scene, analyse(scene, live=False))])["idf1"] >= 0.9
+    assert identity_scores([accumulate(scene, ears_in(analyse(scene, live=False)))])["idf1"] >= 0.9

@@ -37,7 +37,7 @@ def test_the_csv_keeps_the_contract(cli, pictures, tmp_path):
     record = json.loads(Path("out.csv.json").read_text())
     (source,) = record["sources"]
     assert (record["format"], source["width"], source["rate"], source["settings"]["min_ear"]) == (
-        1,
+        2,
         320,
         30,
         24,
@@ -162,7 +162,9 @@ def test_the_demo_has_ears_in_every_frame(cli, tmp_path):
     assert cli("demo", "--csv", "demo.csv").code == 0
     found = rows(tmp_path / "demo.csv")
     assert len({row["frame"] for row in found if row["side"]}) == 240
-    assert len({row["track_id"] for row in found}) == 6
+    assert (
+        len({row["track_id"] for row in found}) == 2 * len({row["person_id"] for row in found}) == 4
+    )
 
 
 def test_help_imports_nothing_heavy():
@@ -179,4 +181,4 @@ def test_with_no_display_the_window_says_so_and_doctor_still_reports(cli, monkey
     monkeypatch.setenv("QT_QPA_PLATFORM", "missing")
     assert "apt install" in cli("gui").err
     code, out, _ = cli("doctor")
-    assert code == 0 and out.count("loads") == 4 and "cpu" in out
+    assert code == 0 and out.count("loads") == 5 and "cpu" in out

@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eartrack.core.results import Box, Ear, FrameResult, Side, State
-from eartrack.tracking.tracker import FileTracker, LiveTracker
+from eartrack.tracking.people import People
+from eartrack.tracking.tracker import KalmanTracker
 
-BOTH = pytest.mark.parametrize("kind", [FileTracker, LiveTracker])
+BOTH = pytest.mark.parametrize("kind", ["file", "live"])
 
 
 def ear(x, y=100, side=Side.LEFT, score=0.9):
@@ -16,7 +17,7 @@ def ear(x, y=100, side=Side.LEFT, score=0.9):
 
 
 def run(kind, detections, times=None, cuts=(), smoothing=0.5):
-    tracker, results = kind(Box(0, 0, 2000, 1000)), []
+    tracker, results = KalmanTracker(Box(0, 0, 2000, 1000), People(), live=kind == "live"), []
     for index, ears in enumerate(detections):
         frame = FrameResult(index, times[index] if times else index / 30, tuple(ears))
         results += tracker.update(frame, 0.4, smoothing, cut=index in cuts)
@@ -28,7 +29,7 @@ def numbers(results):
 
 
 def test_live_a_track_shows_once_confirmed_and_bridges_a_short_gap():
-    results = run(LiveTracker, [[ear(100)]] * 5 + [[]] * 6)
+    results = run("live", [[ear(100)]] * 5 + [[]] * 6)
     assert numbers(results) == [[]] * 2 + [[1]] * 6 + [[]] * 3
     bridged = results[6].ears[0]
     assert (bridged.state, bridged.score, bridged.raw_box) == (State.PREDICTED, None, None)
@@ -38,7 +39,7 @@ def test_in_a_file_a_track_runs_from_first_to_last_detection_and_gaps_are_interp
     detections = [
         [ear(100 + 4 * i)] if 3 <= i < 60 and not 30 <= i < 38 else [] for i in range(120)
     ]
-    results = run(FileTracker, detections)
+    results = run("file", detections)
     assert numbers(results) == [[]] * 3 + [[1]] * 57 + [[]] * 60
     assert results[34].ears[0].state is State.PREDICTED
     assert results[34].ears[0].box.centre[0] == pytest.approx(236, abs=0.5)

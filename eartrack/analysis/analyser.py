@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 
+from eartrack.analysis.following import Scanned
 from eartrack.analysis.models import Models
-from eartrack.analysis.scanner import Scanned, Scanner
+from eartrack.analysis.scanner import Scanner
 from eartrack.core.results import Box, FrameResult
 from eartrack.core.settings import Settings
+from eartrack.detection.ownership import as_vouched
 from eartrack.segmentation.shape import MaskSteadier
 from eartrack.sources.base import Frame
-from eartrack.tracking.tracker import FileTracker, LiveTracker
+from eartrack.tracking.people import People
+from eartrack.tracking.tracker import KalmanTracker, Numbers
 
 
 class Analyser:
@@ -21,17 +24,21 @@ class Analyser:
         height: int,
         *,
         live: bool,
-        track_numbers: Iterator[int] | None = None,
+        numbers: Numbers | None = None,
     ) -> None:
         """A live one keeps no frame's pixels once `update` has been run through."""
         self._models = models
-        self._scanner = Scanner(models.detector, live=live)
-        tracker = LiveTracker if live else FileTracker
-        self._tracker = tracker(Box(0.0, 0.0, width, height), track_numbers)
+        self._bounds, self._live = Box(0.0, 0.0, width, height), live
+        self._numbers = numbers or Numbers()
         self._steadier = MaskSteadier()
+        self._mirrored: bool | None = None
+        self._start()
 
     def update(self, frame: Frame, settings: Settings) -> Iterator[FrameResult]:
         """The results that are now final: live, this frame's; for a file, any earlier ones'."""
+        if self._live and self._mirrored is (not settings.mirrored):
+            self._start()  # Every side and yaw so far now means the opposite.
+        self._mirrored = settings.mirrored
         return self._track(self._scanner.update(frame, settings), settings)
 
     def finish(self, settings: Settings) -> Iterator[FrameResult]:
@@ -42,12 +49,20 @@ class Analyser:
         """The results that can still be given without running a network."""
         return map(self._steadier.update, self._tracker.finish())
 
+    def _start(self) -> None:
+        people = People()
+        self._scanner = Scanner(self._models.finder, people, live=self._live)
+        self._tracker = KalmanTracker(self._bounds, people, live=self._live, numbers=self._numbers)
+
     def _track(self, batch: list[Scanned], settings: Settings) -> Iterator[FrameResult]:
         threshold = self._models.detector.threshold(settings)
-        found = [scanned.ears for scanned in batch]
+        found = [as_vouched(scanned.ears) for scanned in batch]
         if settings.masks and batch:
-            found = self._models.segmenter.refine([(s.picture, s.ears) for s in batch], settings)
+            pictures = (scanned.picture for scanned in batch)
+            found = self._models.segmenter.refine(list(zip(pictures, found, strict=True)), settings)
         for scanned, ears in zip(batch, found, strict=True):
             detected = scanned.frame.result(tuple(ears))
-            results = self._tracker.update(detected, threshold, settings.smoothing, cut=scanned.cut)
+            results = self._tracker.update(
+                detected, threshold, settings.smoothing, cut=scanned.change.is_cut
+            )
             yield from map(self._steadier.update, results)

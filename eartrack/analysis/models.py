@@ -5,11 +5,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from eartrack.analysis.finder import Finder
 from eartrack.core.errors import SettingsError
 from eartrack.core.settings import Settings
 from eartrack.core.threads import usable_cores
-from eartrack.detection.config import ModelConfig
+from eartrack.detection.config import HeadModelConfig, ModelConfig
 from eartrack.detection.detector import Detector
+from eartrack.detection.heads import HeadDetector
 from eartrack.networks.devices import choose_device
 from eartrack.networks.layers import SegNetConfig
 from eartrack.networks.model_files import Weights, locate, read_weights
@@ -24,6 +26,7 @@ class _Choice(NamedTuple):
     """All that another process needs. None stands for the default model, which it has too."""
 
     detector: Weights[ModelConfig] | None
+    heads: Weights[HeadModelConfig] | None
     segnet: Weights[SegNetConfig] | None
     device: str
     threads: int
@@ -40,9 +43,11 @@ class Models:
         """`threads` is the run's budget, which the networks and the decoder each keep to."""
         detector = _read_detector(settings.model) if settings.model else None
         segnet = _read_segnet(settings.mask_model) if settings.mask_model else None
-        self._choice = _Choice(detector, segnet, settings.device, threads or usable_cores())
+        heads = _read_heads(settings.head_model) if settings.head_model else None
+        self._choice = _Choice(detector, heads, segnet, settings.device, threads or usable_cores())
         # Now, so that a fault shows before any work, and no live frame waits.
         _log.debug("Detector %s on %s", self.detector.model_hash[:12], self.device)
+        _log.debug("Head detector %s", self.finder.heads.model_hash[:12])
         if settings.masks:
             _log.debug("SegNet %s", self.segmenter.model_hash[:12])
 
@@ -60,6 +65,12 @@ class Models:
         return Detector(weights, self.device, min(self.threads, _MOST_THREADS))
 
     @cached_property
+    def finder(self) -> Finder:
+        weights = self._choice.heads or _read_heads("heads")
+        heads = HeadDetector(weights, min(self.threads, _MOST_THREADS))
+        return Finder(heads, self.detector, trusts_heads=self._choice.detector is None)
+
+    @cached_property
     def segmenter(self) -> Segmenter:
         """The default one is loaded only when masks are first wanted."""
         weights = self._choice.segnet or _read_segnet("segnet")
@@ -75,6 +86,10 @@ class Models:
 
 def _read_detector(model: Path | str) -> Weights[ModelConfig]:
     return read_weights(locate(model).path, ModelConfig, "detector")
+
+
+def _read_heads(model: Path | str) -> Weights[HeadModelConfig]:
+    return read_weights(locate(model).path, HeadModelConfig, "head detector")
 
 
 def _read_segnet(model: Path | str) -> Weights[SegNetConfig]:

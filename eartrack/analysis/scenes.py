@@ -1,46 +1,127 @@
-"""Noticing cuts from one scene to another."""
+"""Noticing what has changed: a cut to another scene, or a part of this one."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from eartrack.core import tuning
-from eartrack.core.results import Image
+from eartrack.core.results import Box, Image
 from eartrack.imaging.planes import Plane, Planes
+from eartrack.imaging.views import Picture
 
-Thumbnail = NDArray[np.float32]
-
-
-def _thumbnail(pixels: Image | Planes) -> Thumbnail:
-    if isinstance(pixels, Planes):
-        stored = pixels.colouring.applied([_shrunk(plane) for plane in pixels.yuv])
-        return pixels.turn.upright(stored).astype(np.float32)
-    return _shrunk(pixels).astype(np.float32)
+_CUT_CELLS = 24
 
 
-def _shrunk(image: Plane) -> Plane:
+def _thumbnail(pixels: Image | Planes, width: int, height: int, halvings: int) -> Image:
+    if not isinstance(pixels, Planes):
+        return _shrunk(pixels, (width, height), halvings)
+    size = (height, width) if pixels.turn.transposed else (width, height)
+    stored = pixels.colouring.applied([_shrunk(plane, size, halvings) for plane in pixels.yuv])
+    return pixels.turn.upright(stored)
+
+
+def _shrunk(image: Plane, size: tuple[int, int], halvings: int) -> Plane:
     # Each halving averages four samples, and costs less than `INTER_AREA`.
-    sampled = cv2.resize(image, (96, 96), interpolation=cv2.INTER_NEAREST)
-    return cv2.resize(cv2.resize(sampled, (48, 48)), (24, 24))
+    sampled = [side << halvings for side in size]
+    image = cv2.resize(image, sampled, interpolation=cv2.INTER_NEAREST)
+    for _ in range(halvings):
+        image = cv2.resize(image, None, fx=0.5, fy=0.5)
+    return image
+
+
+class Change(NamedTuple):
+    """What has happened between two frames."""
+
+    is_cut: bool = False
+    jolted: Plane | None = None
+    """The picture in cells, with 1 in those that have changed suddenly, if there are some."""
+    frame: Box = Box(0, 0, 1, 1)
+
+    def breaks_with(self, head: Box) -> bool:
+        """Whether all round a head is suddenly different, as when a video call's tile changes."""
+        if self.is_cut or self.jolted is None:
+            return self.is_cut
+        cells = _cells_of(head, tuning.JOLT_SURROUNDINGS, self.frame, self.jolted)
+        return cells.size > 0 and float(cells.mean()) >= tuning.JOLTED_SHARE
 
 
 class CutFinder:
     def __init__(self) -> None:
-        self._previous: Thumbnail | None = None
+        self._previous: Image | None = None
         self._usual_change: float | None = None
+        self._last_changes: Plane = np.zeros((_CUT_CELLS, _CUT_CELLS), np.uint8)
 
-    def is_cut(self, pixels: Image | Planes) -> bool:
-        """Whether this frame changes far more than those before it, and not only in brightness."""
-        previous, current = self._previous, _thumbnail(pixels)
-        self._previous = current
+    def change_in(self, pixels: Image | Planes, picture: Picture) -> Change:
+        """A cut changes far more than the frames before it did, and not only in brightness.
+
+        A blank frame, such as a flash, is passed over: the scene may go on after it.
+        """
+        previous, current = self._previous, _thumbnail(pixels, _CUT_CELLS, _CUT_CELLS, 2)
         if previous is None:
-            return False
-        change = cv2.norm(current, previous, cv2.NORM_L1) / current.size
+            self._previous = current
+            return Change()
+        changes = cv2.cvtColor(cv2.absdiff(current, previous), cv2.COLOR_BGR2GRAY)
+        change, likeness = cv2.mean(changes)[0], 1.0
+        if change >= tuning.CUT_CHANGE:
+            if cv2.meanStdDev(current)[1].max() < tuning.BLANK_CONTRAST:
+                return Change()
+            likeness = cv2.matchTemplate(current, previous, cv2.TM_CCOEFF_NORMED).item()
+        self._previous = current
+        if self._is_cut(change, likeness):
+            self._last_changes[:] = 0
+            return Change(is_cut=True)
+        excess = cv2.addWeighted(changes, 1, self._last_changes, -tuning.CUT_JUMP, 0)
+        self._last_changes = changes
+        _, jolted = cv2.threshold(excess, tuning.CUT_CHANGE, 1, cv2.THRESH_BINARY)
+        # When nearly all of it jolts and it is no cut, only the light has changed.
+        if not 0 < cv2.countNonZero(jolted) < tuning.RELIT_SHARE * jolted.size:
+            return Change()
+        return Change(False, jolted, Box(0, 0, picture.width, picture.height))
+
+    def _is_cut(self, change: float, likeness: float) -> bool:
+        if likeness < tuning.UNRELATED_LIKENESS:
+            self._usual_change = self._usual_change or 0.0
+            return True
         usual = change if self._usual_change is None else self._usual_change
         self._usual_change = (usual + change) / 2
-        if change < max(tuning.CUT_CHANGE, tuning.CUT_JUMP * usual):
-            return False
-        return (
-            float(cv2.matchTemplate(current, previous, cv2.TM_CCOEFF_NORMED)[0, 0])
-            < tuning.CUT_LIKENESS
-        )
+        return likeness < tuning.CUT_LIKENESS and change >= tuning.CUT_JUMP * usual
+
+
+class ChangeFinder:
+    """Says where a new head could be, so that the rest of a frame need not be scanned."""
+
+    def __init__(self) -> None:
+        self._scanned: Image | None = None
+        """Each cell as it was when it was last scanned."""
+
+    def changed(
+        self, pixels: Image | Planes, frame: Box, min_head: float, known: Iterable[Box]
+    ) -> Box | None:
+        """The bounds of all that has changed outside these boxes, which then counts as scanned."""
+        columns, rows = (math.ceil(tuning.CELLS_PER_HEAD * side / min_head) for side in frame[2:])
+        across, down = frame.width / columns, frame.height / rows
+        current = _thumbnail(pixels, columns, rows, 1)
+        if self._scanned is None or self._scanned.shape != current.shape:
+            self._scanned = current
+            return frame
+        change = cv2.cvtColor(cv2.absdiff(current, self._scanned), cv2.COLOR_BGR2GRAY)
+        for box in known:
+            _cells_of(box, tuning.HEAD_SURROUNDINGS, frame, change)[:] = 0
+        is_changed = cv2.blur(change, (3, 3)) >= tuning.CELL_CHANGE
+        cells = Box(*cv2.boundingRect(is_changed.view(np.uint8)))
+        if not cells.area:
+            return None
+        self._scanned[cells.slices] = current[cells.slices]
+        return Box(cells.x * across, cells.y * down, cells.width * across, cells.height * down)
+
+
+def _cells_of(box: Box, factor: float, frame: Box, cells: Plane) -> Plane:
+    """Those under a box that has been made this many times as large."""
+    x, y, width, height = Box.around(*box.centre, factor * box.width, factor * box.height).within(
+        frame
+    )
+    across, down = cells.shape[1] / frame.width, cells.shape[0] / frame.height
+    return cells[Box(x * across, y * down, width * across, height * down).slices]

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator, Sized
 from contextlib import suppress
-from typing import NoReturn, TypeVar
+from typing import NoReturn
 
 from tqdm import tqdm
 
@@ -11,8 +11,6 @@ from eartrack.cli.complaints import complain
 from eartrack.core.settings import Settings
 from eartrack.formats.record import SourceFacts
 from eartrack.sources.files import Gathered
-
-Item = TypeVar("Item")
 
 
 def say(message: str) -> None:
@@ -49,7 +47,7 @@ def progress_bar(title: str, unit: str, total: int | None, done: int = 0) -> "tq
     )
 
 
-def progress(
+def progress[Item](
     items: Iterable[Item], title: str, unit: str, total: int | None = None
 ) -> Iterator[Item]:
     with progress_bar(title, unit, len(items) if isinstance(items, Sized) else total) as bar:

@@ -37,10 +37,10 @@ def run(_: Namespace) -> None:
 
 
 def _describe(model: str) -> str:
-    masks = model in SEGNETS
-    loaded = (
-        Models(Settings(mask_model=model)).segmenter
-        if masks
-        else Models(Settings(model=model)).detector
-    )
-    return f"loads; hash {loaded.model_hash[:12]}"
+    if model in SEGNETS:
+        digest = Models(Settings(mask_model=model)).segmenter.model_hash
+    elif model == "heads":
+        digest = Models(Settings(head_model=model)).finder.heads.model_hash
+    else:
+        digest = Models(Settings(model=model)).detector.model_hash
+    return f"loads; hash {digest[:12]}"

@@ -13,7 +13,7 @@ from eartrack.cli.console import progress, say
 from eartrack.cli.main import Exit
 from eartrack.cli.parser import outputs_from, span_from
 from eartrack.core.errors import ResultsError, SettingsError
-from eartrack.core.outputs import COCO, CSV, MASKS, Outputs
+from eartrack.core.outputs import COCO, CSV, MASKS, PEOPLE, Outputs
 from eartrack.core.settings import Settings
 from eartrack.core.wording import counted
 from eartrack.export.exports import Exports
@@ -56,8 +56,10 @@ def _sources(saved: SavedCsv, options: Namespace, outputs: Outputs) -> list[Stor
         return [Stored.of_video(saved, options.source)]
     sources = [Stored.without_video(saved, name) for name in saved.sources]
     if any(source.is_still for source in saved.sources.values()):
-        if not set(outputs.paths) <= {CSV, COCO}:
-            raise SettingsError(f"{saved.path}: is of stills, which give only --csv and --coco")
+        if not set(outputs.paths) <= {CSV, COCO, PEOPLE}:
+            raise SettingsError(
+                f"{saved.path}: is of stills, which give only --csv, --people and --coco"
+            )
     elif len(sources) > 1 and outputs.take_one_source:
         raise SettingsError("that output takes a single source; name its video with --source")
     needs_size = bool({CSV, COCO} & set(outputs.paths))

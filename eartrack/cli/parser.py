@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from eartrack.core.errors import SettingsError
-from eartrack.core.outputs import COCO, CROPS, CSV, MASKS, OUTPUT_KINDS, OutputKind, Outputs
+from eartrack.core.outputs import COCO, CROPS, CSV, MASKS, OUTPUT_KINDS, PEOPLE, OutputKind, Outputs
 from eartrack.core.settings import DEVICES, Settings
 from eartrack.core.urls import is_address, public_name
 
@@ -161,14 +161,14 @@ def _video_outputs(parser: ArgumentParser) -> None:
 def _add_outputs(add: Callable[..., object], kinds: Iterable[OutputKind]) -> None:
     for kind in kinds:
         metavar = "DIR" if kind.is_folder else "FILE"
-        add(f"--{kind.name}", type=Path, metavar=metavar, help=kind.contents)
+        add(f"--{kind.name}", dest=kind.name, type=Path, metavar=metavar, help=kind.contents)
 
 
 def _detect(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("pictures", nargs="+", type=Path, metavar="IMAGE_OR_FOLDER")
     add("--csv", required=True, type=Path, metavar="FILE", help="a row for each ear")
-    _add_outputs(add, (COCO, CROPS, MASKS))
+    _add_outputs(add, (PEOPLE, COCO, CROPS, MASKS))
 
 
 def _train(parser: ArgumentParser) -> None:
@@ -184,7 +184,7 @@ def _train(parser: ArgumentParser) -> None:
         "--from",
         dest="start",
         metavar="MODEL",
-        help="fine-tune a model file, or a shipped one: detector, paper, segnet, ped-ced",
+        help="fine-tune a model file, or a shipped one: detector, paper, heads, segnet, ped-ced",
     )
     add("--rounds", type=_count, help="rounds, with a checkpoint after each")
     add("--steps", type=_count, help="batches for each network in each round")
@@ -237,11 +237,12 @@ def _detection(parser: ArgumentParser) -> None:
         "--min-ear",
         type=float,
         metavar="PX",
-        help="the smallest ear (24, or 3%% of the shorter side if more)",
+        help="the smallest ear (24, and more in a picture beyond 4K)",
     )
     add("--mirrored", action="store_true", default=None, help="the source shows a mirror image")
     add("--refine", action="store_true", help="give each ear a mask, its area and its tilt")
     add("--model", metavar="FILE", help="a detector from 'eartrack train', or 'paper'")
+    add("--head-model", metavar="FILE", help="head networks from 'eartrack train'")
     add(
         "--mask-model",
         metavar="FILE",

@@ -5,6 +5,7 @@ import gc
 import importlib
 import logging
 import os
+import sys
 import warnings
 from types import ModuleType
 
@@ -31,8 +32,16 @@ def prepare_process() -> None:
     # glibc gives a scan's buffers back to the system, which is slow to supply them again for the
     # next one, unless it has once freed a larger block.
     bytes(_LARGE_BLOCK)
-    # Or Python, on its way out, would search all of torch for garbage several times over.
-    atexit.register(gc.freeze)
+    atexit.register(_leave)
+
+
+def _leave() -> None:
+    # Python would search all of torch for garbage several times over. But Triton, which torch's
+    # optimisers import, lists as leaks whatever has not been collected.
+    if "triton" in sys.modules:
+        gc.unfreeze()
+    else:
+        gc.freeze()
 
 
 def start_logging(*, verbose: bool) -> None:

@@ -4,11 +4,11 @@
 column takes an attribute of `Ear`, an entry there, and a row in docs/formats.md.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from eartrack.core.results import Box, Ear, FrameResult, Side, State
+from eartrack.core.results import Box, Ear, EarPlace, FrameResult, Person, Side, State
 
 Cell = str | int | float | None
 SKIPPED = "skipped"
@@ -40,6 +40,7 @@ class Field:
         return [str(value) if isinstance(value, str) else int(value)]
 
 
+_ANGLE_DIGITS = 1
 BOX = Field("box", Box, 2, Box._fields)
 SCORE = Field("score", float, 4)
 EAR_FIELDS = (
@@ -52,6 +53,8 @@ EAR_FIELDS = (
     Field("corrected", bool),
     Field("mask_area", int),
     Field("tilt_deg", float, 1),
+    Field("person_id", int),
+    Field("head_yaw_deg", float, _ANGLE_DIGITS),
 )
 EAR_COLUMNS = tuple(column for field in EAR_FIELDS for column in field.columns)
 # Columns are only ever added at the end, so those of later fields follow `wall_time`.
@@ -60,11 +63,46 @@ COLUMNS = (
     *("source", "frame", "time_s"),
     *(*EAR_COLUMNS[:_WALL_TIME_AT], "wall_time", *EAR_COLUMNS[_WALL_TIME_AT:]),
 )
+PERSON_COLUMNS = (
+    *("person_id", "name", *(f"head_{name}" for name in Box._fields), "yaw_deg", "roll_deg"),
+    *(f"{side}_{name}" for side in Side for name in EarPlace._fields),
+)
+PERSON_TERMS = 11
+"""How many numbers `person_terms` gives."""
 
 
 def ear_cells(ear: Ear) -> list[Cell]:
     """In the order of `EAR_COLUMNS`, with None for an empty cell."""
     return [cell for field in EAR_FIELDS for cell in field.cells(getattr(ear, field.attribute))]
+
+
+def people_cells(result: FrameResult) -> Iterator[list[Cell]]:
+    """Each person's, in the order of `PERSON_COLUMNS`. Nobody has a name."""
+    for person in saved_people(result):
+        number, *pose, left_x, left_y, right_x, right_y = person_terms(person)
+        left, right = str(person.left.state), str(person.right.state)
+        yield [number, None, *pose, left_x, left_y, left, right_x, right_y, right]
+
+
+def person_terms(person: Person) -> list[float]:
+    """All that is stored of a person. Which of their ears were seen follows from the ears."""
+    return [
+        person.person_id,
+        *(round(term, BOX.digits) for term in person.head),
+        *(round(angle, _ANGLE_DIGITS) for angle in (person.yaw_deg, person.roll_deg)),
+        *(round(term, BOX.digits) for term in (*person.left[:2], *person.right[:2])),
+    ]
+
+
+def person_from(terms: Sequence[float], ears: Iterable[Ear]) -> Person:
+    """The reverse, given the ears in the same frame."""
+    number, x, y, width, height, yaw, roll, left_x, left_y, right_x, right_y = terms
+    places = EarPlace(left_x, left_y), EarPlace(right_x, right_y)
+    return Person(int(number), Box(x, y, width, height), yaw, roll, *places).with_ears(ears)
+
+
+def time_cell(result: FrameResult, still: bool) -> float | None:
+    return None if still else result.time_s
 
 
 def wall_time_cell(result: FrameResult) -> str | None:
@@ -73,7 +111,7 @@ def wall_time_cell(result: FrameResult) -> str | None:
 
 def rows_of(source: str, result: FrameResult, *, still: bool = False) -> Iterator[list[Cell]]:
     """In the order of `COLUMNS`."""
-    start = source, result.index, None if still else result.time_s
+    start = source, result.index, time_cell(result, still)
     wall_time = wall_time_cell(result)
     for cells in [ear_cells(ear) for ear in result.ears] or [_no_ear(result)]:
         yield [*start, *cells[:_WALL_TIME_AT], wall_time, *cells[_WALL_TIME_AT:]]
@@ -82,6 +120,15 @@ def rows_of(source: str, result: FrameResult, *, still: bool = False) -> Iterato
 def saved_box(ear: Ear) -> Box:
     """Rounded as in the CSV, so that an output is the same when it is made from that."""
     return Box(*(round(term, BOX.digits) for term in ear.box))
+
+
+def saved_people(result: FrameResult) -> list[Person]:
+    """With the places that the saved boxes give."""
+    ears = [
+        Ear(saved_box(e), e.side, e.score, drawn=e.drawn, person_id=e.person_id)
+        for e in result.ears
+    ]
+    return [person.with_ears(ears) for person in result.people]
 
 
 def saved_score(ear: Ear) -> float:

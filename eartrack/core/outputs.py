@@ -22,13 +22,25 @@ class OutputKind(NamedTuple):
 
 CSV = OutputKind("csv", "CSV", "a row for each ear in each frame", ".csv", False, True)
 SUMMARY = OutputKind("summary", "Summary", "a row for each track", ".tracks.csv", False, True)
+PEOPLE = OutputKind(
+    "people", "People", "a row for each person in each frame", ".people.csv", False, True
+)
+BOUTS = OutputKind(
+    "bouts", "Bouts", "a row for each stretch in which an ear shows", ".bouts.csv", False, True
+)
+PERSON_SUMMARY = OutputKind(
+    "person-summary", "Summary by person", "a row for each person", ".by-person.csv", False, True
+)
 COCO = OutputKind("coco", "COCO", "boxes as COCO JSON", ".coco.json", False, True)
 MOT = OutputKind("mot", "MOT", "tracks as MOT Challenge text", ".mot.txt")
 VIDEO = OutputKind("video", "Annotated video", "an MP4 with the overlay", ".annotated.mp4")
 CROPS = OutputKind("crops", "Crops", "a picture of each ear", ".crops", True)
 MASKS = OutputKind("masks", "Masks", "a picture of the ears' pixels", ".masks", True)
 
-OUTPUT_KINDS = {kind.name: kind for kind in (CSV, SUMMARY, COCO, MOT, VIDEO, CROPS, MASKS)}
+OUTPUT_KINDS = {
+    kind.name: kind
+    for kind in (CSV, SUMMARY, PEOPLE, BOUTS, PERSON_SUMMARY, COCO, MOT, VIDEO, CROPS, MASKS)
+}
 
 
 @dataclass(frozen=True)

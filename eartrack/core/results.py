@@ -1,5 +1,6 @@
 """The values that every stage speaks."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from enum import StrEnum
@@ -28,6 +29,11 @@ class Side(StrEnum):
 class State(StrEnum):
     DETECTED = "detected"
     PREDICTED = "predicted"
+
+
+class PlaceState(StrEnum):
+    SEEN = "seen"
+    ESTIMATED = "estimated"
 
 
 class Box(NamedTuple):
@@ -91,6 +97,16 @@ class Box(NamedTuple):
         return shared / (self.area + other.area - shared) if shared else 0.0
 
 
+class Stance(NamedTuple):
+    turn_deg: float = 0.0
+    """The clockwise roll that is undone."""
+    stretch: float = 1.0
+    """How many times wider the picture is then made."""
+
+
+UPRIGHT = Stance()
+
+
 @dataclass(frozen=True, slots=True)
 class Ear:
     """One ear in one picture."""
@@ -114,12 +130,19 @@ class Ear:
     """True if a person changed or drew it."""
     drawn: bool = False
     """True if a person put a box where the detector saw nothing. It has no score."""
+    person_id: int | None = None
+    """Whose it is: from 1 in each source or still. None for an ear with no head round it."""
+    head_yaw_deg: float | None = None
+    """That person's `yaw_deg`."""
+    stance: Stance = field(default=UPRIGHT, compare=False, repr=False)
+    """How the networks look at it. It is not saved."""
 
     def __eq__(self, other: object) -> bool:
         """Written out, since `==` on two masks gives an array and not a verdict."""
         if not isinstance(other, Ear):
             return NotImplemented
-        pairs = ((getattr(self, each.name), getattr(other, each.name)) for each in fields(self))
+        names = (each.name for each in fields(self) if each.compare)
+        pairs = ((getattr(self, name), getattr(other, name)) for name in names)
         return all(
             np.array_equal(a, b) if np.ndarray in (type(a), type(b)) else a == b for a, b in pairs
         )
@@ -135,9 +158,43 @@ class Ear:
         return self.score or 0.0
 
 
+class EarPlace(NamedTuple):
+    """An ear's centre, in pixels: where it was seen, or where its head says that it is."""
+
+    x: float
+    y: float
+    state: PlaceState = PlaceState.ESTIMATED
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    """One person's head in one picture, whether an ear shows or not."""
+
+    person_id: int
+    """From 1 in each source or still, in order of appearance."""
+    head: Box
+    """As it would be if the head were turned upright about its centre. It may reach beyond the
+    picture's edge."""
+    yaw_deg: float
+    """0 faces the camera, 90 shows it the left ear, -90 the right, and 180 the back of the head."""
+    roll_deg: float
+    """How far the head is turned clockwise from upright, from -180 to 180."""
+    left: EarPlace
+    right: EarPlace
+
+    def with_ears(self, ears: Iterable[Ear]) -> "Person":
+        """With the places of its own among these ears. Any other place is kept, as an estimate."""
+        places = {Side.LEFT: EarPlace(*self.left[:2]), Side.RIGHT: EarPlace(*self.right[:2])}
+        for ear in ears:
+            if ear.person_id == self.person_id:
+                state = PlaceState.SEEN if ear.seen else PlaceState.ESTIMATED
+                places[ear.side] = EarPlace(*ear.box.centre, state)
+        return Person(self.person_id, self.head, self.yaw_deg, self.roll_deg, *places.values())
+
+
 @dataclass(frozen=True, slots=True)
 class FrameResult:
-    """The ears in one frame of a video."""
+    """The ears and the people in one frame of a video."""
 
     index: int
     time_s: float
@@ -148,3 +205,5 @@ class FrameResult:
     """When a live frame was captured; None for a file that is not eartrack's recording."""
     image: Image | None = field(default=None, compare=False, repr=False)
     """The frame's picture, if that was asked for and the frame was analysed."""
+    people: tuple[Person, ...] = ()
+    """Everyone whose head shows, by number."""

@@ -17,6 +17,7 @@ _KINDS: dict[str, tuple[tuple[type, ...], str]] = {
     "min_ear": ((Real, NoneType), "32"),
     "smoothing": ((Real,), "0.5"),
     "model": ((str, PathLike, NoneType), '"mine.safetensors"'),
+    "head_model": ((str, PathLike, NoneType), '"mine.safetensors"'),
     "mask_model": ((str, PathLike, NoneType), '"mine.safetensors"'),
 }
 """What each setting may be, with an example."""
@@ -27,7 +28,7 @@ class Settings:
     threshold: float | None = None
     """The lowest score that counts as an ear, from 0 to 1. None takes the model's own."""
     min_ear: float | None = None
-    """The smallest ear to find, in pixels. None takes 24, or 3% of the shorter side if more."""
+    """The smallest ear to find, in pixels. None takes 24, and more in a picture beyond 4K."""
     smoothing: float = 0.5
     """From 0, which follows every twitch of the detector, to 1, which is steadiest."""
     mirrored: bool = False
@@ -39,6 +40,8 @@ class Settings:
     device: str = "auto"
     model: Path | str | None = None
     """A detector from `eartrack train`, or "paper". None takes the default one."""
+    head_model: Path | str | None = None
+    """Head networks from `eartrack train`. None takes the default ones."""
     mask_model: Path | str | None = None
     """A SegNet from `eartrack train`, or "ped-ced". None takes the one that refines detections.
     Naming one turns `masks` on."""
@@ -66,8 +69,12 @@ class Settings:
     @property
     def model_files(self) -> list[Path]:
         """The user's own model files: inputs, which no output may replace."""
-        return [Path(model) for model in (self.model, self.mask_model) if model]
+        return [Path(model) for model in (self.model, self.head_model, self.mask_model) if model]
 
     def min_ear_for(self, width: int, height: int) -> float:
         """The smallest ear in force for a picture of this size."""
+        return self.min_ear or max(24, round(min(width, height) / 90))
+
+    def min_ear_alone_for(self, width: int, height: int) -> float:
+        """The same for a scan for ears with no heads, which costs four times as much."""
         return self.min_ear or max(24, round(0.03 * min(width, height)))

@@ -1,11 +1,12 @@
 """The constants that decide what is scanned when, and how tracks live and move.
 
-Times are in seconds of video, and distances in ear sizes (a box's longer side), so that none
+Times are in seconds of video, and distances in sizes (a box's longer side), so that none
 depends on the frame rate or the resolution. After changing one, run the accuracy and tracking
 benchmarks. Those of a single picture's detection stand beside the networks' method.
 """
 
 import math
+from typing import NamedTuple
 
 
 def clear_score(threshold: float) -> float:
@@ -17,25 +18,53 @@ def clear_score(threshold: float) -> float:
     return math.sqrt(threshold)
 
 
-# Scanning
+class Reach(NamedTuple):
+    """The distance from its expected place at which a detection's cost is 1."""
 
-LIVE_SCAN_S = 0.13
-"""Between full scans of a live source. With `CONFIRM_S`, a new ear shows within 0.2 s."""
-FILE_SCAN_S = 0.49
-"""A file can wait longer, because a new ear is then followed back. Just under half a second, so
-that rounding never puts a scan a frame late."""
+    at_once: float
+    per_s: float
+    """It grows while a track is hidden,"""
+    most: float
+    """but not so far that it takes in a neighbour."""
+
+
+# Searching
+
+SHORTEST_SHOWING_S = 0.15
+"""Key frames are close enough that whatever shows for this long is in one."""
+THOROUGH_S = 0.99
+"""Between searches of a whole frame, for what a glance missed. Just under a second, so that
+rounding never puts one a frame late."""
+HEAD_PER_EAR = 7 / 3
+"""The smallest head, in smallest ears. Hardly any ear is a larger share of its head."""
+GLANCED_HEAD = 10 / 7
+"""A glance starts at this many smallest heads, and so costs half. Of the smallest ears, 96% are on
+a head that is larger still."""
+CLOSE_UP_SHARE = 0.15
+"""Of a picture's shorter side. The head round a larger ear may not fit in the picture."""
+NEW_HEAD, HOLD_HEAD, SURE_HEAD = 0.6, 0.2, 0.9
+"""The scores at which a head is worth following, is kept, and is a person even with no ear."""
+RETURNING_HEAD = 0.85
+"""Someone who has been hidden for a while needs this, or any look-alike could take them away."""
+HEAD_RECHECK_S = 0.6
+"""A missed head's place is still checked for this long. After that, a scan must find it."""
+CELLS_PER_HEAD, CELL_CHANGE = 4, 10
+"""Change is measured in cells, this many to the smallest head. A mean of this much, of 255, over
+three by three cells, is more than noise and less than a head makes by arriving."""
+HEAD_SURROUNDINGS = 1.4
+"""Change within this many times a known head's box is its own doing."""
 MOST_HELD_BYTES = 150_000_000
-"""A file is scanned sooner when this much waits to be followed back through, to bound memory."""
+"""A file is searched sooner when this much waits to be followed back through, to bound memory."""
 HOLD_SHARE = 0.5
 """An ear that is being followed counts down to this share of the threshold, or it would flicker."""
-HINT_SHARE = 0.3
-"""A scan sees one frame in many, so a spot at this share of the threshold is tried in others."""
 RECHECK_S = 0.2
 """A faint ear comes and goes, so its last place is still checked for this long."""
 SLOWEST_MOVE = 0.15
 """A smaller move between two frames is the detector's jitter, and is not carried forward."""
 FASTEST_MOVE = 1.5
 """An ear that lies further from one in the frame before is another ear."""
+SAME_PLACE_IOU = 0.6
+"""A head is found from a box that overlaps its own this much."""
 SAME_BOX_IOU = 0.5
 """A scan's box that overlaps a followed one this much is the same finding."""
 
@@ -47,19 +76,43 @@ CUT_JUMP = 3.0
 """It must also be this many times the recent change, or a quick pan would be a run of cuts."""
 CUT_LIKENESS = 0.75
 """Frames that still correlate this well differ only in exposure."""
+UNRELATED_LIKENESS = 0.4
+"""Frames that correlate less are different pictures, even if every frame is: numbered photos."""
+JOLT_SURROUNDINGS, JOLTED_SHARE = 1.5, 0.5
+"""A part of the picture has a cut of its own if, within this many times a head's box, this share of
+the cells change as suddenly."""
+RELIT_SHARE = 0.75
+"""If more of the whole picture does, and it is no cut, a light has changed."""
+BLANK_CONTRAST = 5.0
+"""A frame whose pixels deviate less than this shows nothing."""
 
 # A track's life
 
 CONFIRM_S = 0.06
 """A track shows once its detections have spanned this long. Most false ones last one frame."""
+FAINT_S = 0.3
+"""An ear that is never clear shows after this long without a miss, if it is on a sure head."""
+OWN_EAR_RATIO, OWN_EAR_SHIFT = 1.45, 0.14
+"""How far a faint ear's size, and its height in heads, may be from those that it had when clear.
+Beyond that it is a tuft of hair beside whatever hides the ear."""
+HEAD_CONFIRM_S = 0.35
+"""A head with no ear shows once it has been sure for this long."""
+TAKEOVER_S, LONGEST_TAKEOVER_S = 0.5, 1.2
+"""A new head waits this long if it could be someone who is missing: the same person under a
+flash, or coming out from cover. While it is half behind another head, it waits longer."""
+PERSON_MEMORY_S = 6.0
+"""A hidden head keeps its number this long: three seconds wholly covered, and as long again for
+passing in and out of cover."""
+ANGLE_MEMORY_S = 0.06
+"""A head's roll and yaw are averaged over this long."""
 TENTATIVE_MEMORY_S = 0.2
 """One that has not shown yet is dropped after a gap this long."""
 MEMORY_S = 1.3
-"""A hidden ear keeps its number this long: a second, and the time to find it again."""
+"""An ear with no head keeps its number this long: a second, and the time to find it again."""
 DISSENT_S = 0.5
 """Readings of the other side are slips for this long. After that, they are another ear."""
 BRIDGE_S = 0.13
-"""Live, a missed ear is predicted for this long, which is until the next scan."""
+"""Live, a missed ear is predicted for this long, which is until the next key frame."""
 INTERPOLATE_S = 0.5
 """In a file, gaps up to this long are filled. In longer ones the ear was truly out of sight."""
 LOOK_AHEAD_S = 1.0
@@ -67,10 +120,8 @@ LOOK_AHEAD_S = 1.0
 
 # Which detection continues which track. A pair that costs 1 or more is impossible.
 
-REACH = 1.0
-"""The distance from its expected place at which an ear's cost is 1."""
-REACH_PER_S, MOST_REACH = 2.0, 3.0
-"""The reach grows while an ear is hidden, but not so far that it takes in a neighbour's."""
+EAR_REACH = Reach(1.0, 2.0, 3.0)
+HEAD_REACH = Reach(0.9, 2.0, 4.0)
 SIZE_COST = 2.0
 """Times the squared logarithm of the ratio of sizes, so that twice the size costs about 1."""
 OTHER_SIDE_COST = 0.6
@@ -79,8 +130,25 @@ CRUISED_COST, STOPPED_COST = 0.1, 0.2
 """An ear most likely kept its last speed. Going on at its usual speed, or stopping, costs this."""
 HIDDEN_COST_PER_S, TENTATIVE_COST = 0.4, 0.2
 """Of two tracks that could have a detection, one in plain view, or a confirmed one, wins."""
-UNPAIRED_COST = 2.0
+TENTATIVE_PERSON_COST = 1.0
+"""Much more, since a head that comes out from cover is at first too hidden to be known."""
+UNPAIRED_COST, UNPAIRED_PERSON_COST = 2.0, 1.6
 """The fixed price of leaving a track unpaired, so a good pair is never broken for two poor ones."""
+
+# Looks, by `Look.distance`. On the training photos, one head in one pose is within 0.3 of itself 19
+# times in 20, and two people from different photos are over 0.55 apart as often.
+
+SAME_LOOK, JOLTED_LOOK, RETURNING_LOOK, FOLLOWED_LOOK = 0.35, 0.5, 0.6, 0.75
+"""The most that a person's look may differ: across a cut; across one round their head alone, which
+may be their own jerk; after they were hidden; and otherwise."""
+TURNED_LOOK, WHOLE_TURN_DEG = 0.4, 90.0
+"""A turn of the head explains up to this much, which it reaches at this angle."""
+LOOK_COST = 3.0
+"""Times the distance, so that a stranger's look costs more than any move within reach."""
+CROWDED_SHARE = 0.1
+"""With this much of its box under another head's, a look is partly the other's."""
+NEW_LOOK, MOST_LOOKS = 0.25, 16
+"""A look is kept if it is this far from those kept already, of which there are so many."""
 
 # The Kalman filter
 

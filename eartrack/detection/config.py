@@ -79,7 +79,7 @@ PAPER = ModelConfig(
 HEADS = HeadModelConfig(
     scan=HeadNetworkConfig(_strided(16, 32, 32, 48, 48), object_px=24),
     confirm=HeadNetworkConfig(
-        (*_strided(16, 32, 64, 96, 128), Layer(128, kernel=1)), object_px=30, gives_yaw=True
+        (*_strided(24, 48, 96, 128, 192), Layer(128, kernel=1)), object_px=30, gives_yaw=True
     ),
     pyramid_step=2 ** (2 / 3),
     threshold=0.5,

@@ -1,27 +1,33 @@
 """From a picture to its ears."""
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from eartrack.core.results import Box, Ear, Floats, Side
+from eartrack.core.heads import EAR_ASPECT, EAR_DOWN, EAR_SHARE, Head
+from eartrack.core.results import Box, Ear, Floats, Side, Stance
 from eartrack.core.settings import Settings
 from eartrack.detection.config import ModelConfig
-from eartrack.detection.ensemble import SURE, Ensemble
+from eartrack.detection.ensemble import SURE, Ensemble, hits_among
 from eartrack.detection.full_scan import full_scan_for
 from eartrack.detection.grouping import group, separately
 from eartrack.detection.outputs import LEFT, RIGHT
 from eartrack.detection.windows import Windows
-from eartrack.imaging.octaves import Octaves, window_places
+from eartrack.imaging.octaves import window_places
+from eartrack.imaging.stances import Slot, Strip
 from eartrack.imaging.views import Picture
 from eartrack.networks.backends import device_for_few_windows
 from eartrack.networks.model_files import Weights
 
-_SEARCH_PX, _SEARCH_EAR_PX = 128, 20
-"""A search scans a view that is about six ears wide, with the ear just large enough for L."""
-_SEARCH_SHRINK = 0.8
-"""A lost ear may have become a little smaller."""
+Guess = tuple[Picture, Ear]
+"""Where in a picture an ear is thought to be, with its stance and how sure it was."""
+
+_BAND = (5, 9)
+"""Rows and columns of L's windows on a head: from its eyes to its chin, and a little past it."""
+_TURN_MARGINS = {0: 0, 45: 6, 90: 6, 135: 1, 180: 0, 225: 1, 270: 6, 315: 6}
+"""The log-odds by which each turn must win. An upright ear can score as well on its side."""
 _LEAST_INSIDE = 0.3
 """With less of its box inside the picture, an ear is mostly a guess."""
 _SIZE_SLACK = 0.7
@@ -53,7 +59,7 @@ class Detector:
         return self.config.threshold if settings.threshold is None else settings.threshold
 
     def detect(self, picture: Picture, settings: Settings, known: Sequence[Ear] = ()) -> list[Ear]:
-        """The ears that reach the threshold, best first. Sure `known` ones may be left out."""
+        """Upright ears that reach the threshold, best first. It may leave out sure `known` ones."""
         return self.detect_all([picture], settings, known)[0]
 
     def detect_all(
@@ -61,33 +67,63 @@ class Detector:
     ) -> list[list[Ear]]:
         """The same for several pictures of one size."""
         first = pictures[0]
-        min_ear = settings.min_ear_for(first.width, first.height)
-        settled = _boxes_of(ear for ear in known if ear.strength >= SURE)
+        min_ear, strip = settings.min_ear_for(first.width, first.height), Strip([Slot(first)])
+        settled = _sure_rows(strip, known)
         found = self._full_scan.scan(pictures, min_ear, settled, self.threshold(settings))
-        return [self._grouped(windows, first, settings) for windows in found]
+        return [self._grouped(windows, strip, settings) for windows in found]
 
-    def follow(self, picture: Picture, near: list[Ear], settings: Settings) -> list[Ear]:
-        """The ears close to these, however weak, at a small part of a scan's cost."""
-        if not near:
-            return []
-        # Rounded, or a last-digit difference between two machines would grow from frame to frame.
-        boxes = _boxes_of(near).round()
-        found = self._ensemble.follow(picture, boxes, np.array([ear.strength for ear in near]))
-        return _as_reported(separately(found), picture, settings)
-
-    def search(
-        self, picture: Picture, around: Box, settings: Settings, known: Sequence[Ear]
+    def on_heads(
+        self, picture: Picture, heads: Sequence[Head], settings: Settings, known: Sequence[Ear] = ()
     ) -> list[Ear]:
-        """Ears other than the known, of about this box's size or more and a few sizes from it."""
-        view, step = np.empty((_SEARCH_PX, _SEARCH_PX, 3), np.uint8), around.size / _SEARCH_EAR_PX
-        picture.warp(view, around.centre, (step, 0, 0, step))
-        hits, _ = self._ensemble.scan(Octaves(view), _SEARCH_SHRINK * _SEARCH_EAR_PX)
-        corner = np.subtract(around.centre, step * _SEARCH_PX / 2)
-        placed = Windows(hits.boxes * step + (*corner, 0, 0), hits.scores)
-        windows = self._ensemble.confirm_best(
-            picture, placed, _boxes_of(known), self.threshold(settings)
-        )
-        return self._grouped(windows, picture, settings)
+        """The same at any roll, but only in the band across each head where its ears can be."""
+        if not heads:
+            return []
+        turns = list({head.turn_deg for head in heads})
+        strip, bands = Strip([Slot(picture, Stance(turn)) for turn in turns]), []
+        for head in heads:
+            position = turns.index(head.turn_deg)
+            centre = strip.slots[position].from_picture(head.point_at((0, EAR_DOWN)))
+            for half in (-0.5, 0.5):
+                size = EAR_SHARE * head.box.size * self.config.pyramid_step**half
+                bands.append(strip.row(position, Box.around(*centre, EAR_ASPECT * size, size)))
+        large, least = self._ensemble.large, self.threshold(settings)
+        hits, _ = hits_among(large, *large.around(strip, np.array(bands), _BAND))
+        windows = self._ensemble.confirm_best(strip, hits, _sure_rows(strip, known), least)
+        return self._grouped(windows, strip, settings)
+
+    def follow(
+        self, guesses: Sequence[Guess], settings: Settings, *, between: bool = False
+    ) -> list[Ear | None]:
+        """For each, the ear that is close to it, however weak, at a small part of a scan's cost.
+
+        It costs less again if the guesses lie `between` two sightings.
+        """
+        if not guesses:
+            return []
+        strip, boxes = _laid_out(guesses)
+        scores = np.array([ear.strength for _, ear in guesses])
+        look_again = self._ensemble.check if between else self._ensemble.follow
+        return _one_each(look_again(strip, boxes, scores), strip, settings)
+
+    def try_at(self, guesses: Sequence[Guess], settings: Settings) -> list[Ear | None]:
+        """The same for places where there is mostly no ear, with L's best window round each."""
+        if not guesses:
+            return []
+        strip, boxes = _laid_out(guesses)
+        hits = self._ensemble.best_around(strip, boxes)
+        return _one_each(self._ensemble.confirm(strip, hits), strip, settings)
+
+    def set_upright(self, picture: Picture, ear: Ear, settings: Settings) -> Ear | None:
+        """An ear as it reads at its likeliest roll, for one that has no head to tell it.
+
+        Upside down, an ear passes for one of the other side, but not as well as it does for its
+        own when it is turned back.
+        """
+        turns = ((ear.stance.turn_deg + turn) % 360 for turn in _TURN_MARGINS)
+        tries = [(picture, replace(ear, score=0.0, stance=Stance(turn))) for turn in turns]
+        log_odds = self._ensemble.log_odds(*_laid_out(tries))
+        best = (log_odds - list(_TURN_MARGINS.values())).argmax()
+        return self.follow([tries[best]], settings)[0] if best else ear
 
     def side_at(self, picture: Picture, box: Box, settings: Settings) -> Side:
         """The likelier side of an ear that something else has found."""
@@ -95,23 +131,49 @@ class Detector:
         (outputs,) = medium.at(picture, window_places(boxes, medium.config))
         return Side.LEFT if (outputs[LEFT] > outputs[RIGHT]) != settings.mirrored else Side.RIGHT
 
-    def _grouped(self, windows: Windows, picture: Picture, settings: Settings) -> list[Ear]:
+    def _grouped(self, windows: Windows, strip: Strip, settings: Settings) -> list[Ear]:
         ears, least = group(windows, self.config.support), self.threshold(settings)
-        return _as_reported([ear for ear in ears if ear.strength >= least], picture, settings)
+        reported = (_as_reported(ear, strip, settings) for ear in ears if ear.strength >= least)
+        return [ear for _, ear in reported if ear]
 
 
-def _boxes_of(ears: Iterable[Ear]) -> Floats:
-    return np.array([(*ear.box.centre, ear.box.width, ear.box.height) for ear in ears])
+def _laid_out(guesses: Sequence[Guess]) -> tuple[Strip, Floats]:
+    """With a slot for each."""
+    strip = Strip([Slot(picture, ear.stance) for picture, ear in guesses])
+    rows = [
+        strip.row(position, slot.box_from_picture(ear.box))
+        for position, (slot, (_, ear)) in enumerate(zip(strip.slots, guesses, strict=True))
+    ]
+    # Rounded, or a last-digit difference between two machines would grow from frame to frame.
+    return strip, np.round(rows)
 
 
-def _as_reported(ears: list[Ear], picture: Picture, settings: Settings) -> list[Ear]:
-    """Cut to the picture, without those too small or too far outside, and with true sides."""
-    frame = Box(0.0, 0.0, picture.width, picture.height)
+def _sure_rows(strip: Strip, ears: Sequence[Ear]) -> Floats:
+    return np.array(
+        [
+            strip.row(position, slot.box_from_picture(ear.box))
+            for position, slot in enumerate(strip.slots)
+            for ear in ears
+            if ear.strength >= SURE
+        ]
+    )
+
+
+def _one_each(windows: Windows, strip: Strip, settings: Settings) -> list[Ear | None]:
+    """Each slot's best."""
+    weakest_first = sorted(separately(windows), key=lambda ear: ear.strength)
+    best = dict(_as_reported(ear, strip, settings) for ear in weakest_first)
+    return [best.get(position) for position in range(len(strip.slots))]
+
+
+def _as_reported(ear: Ear, strip: Strip, settings: Settings) -> tuple[int, Ear | None]:
+    """Its slot, and the ear cut to its picture, with its true side; or None if it is too small."""
+    position, upright = strip.box(ear.box)
+    picture, stance = slot = strip.slots[position]
+    whole = slot.box_in_picture(upright)
+    box = whole.within(Box(0.0, 0.0, picture.width, picture.height))
     smallest = _SIZE_SLACK * settings.min_ear_for(picture.width, picture.height)
-    reported = []
-    for ear in ears:
-        box = ear.box.within(frame)
-        if ear.box.size >= smallest and box.area > _LEAST_INSIDE * ear.box.area:
-            side = ear.side.opposite if settings.mirrored else ear.side
-            reported.append(Ear(box, side, ear.score, raw_box=box))
-    return reported
+    if upright.size < smallest or box.area <= _LEAST_INSIDE * whole.area:
+        return position, None
+    side = ear.side.opposite if settings.mirrored else ear.side
+    return position, Ear(box, side, ear.score, raw_box=box, stance=stance)

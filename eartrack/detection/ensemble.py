@@ -4,15 +4,18 @@ import numpy as np
 
 from eartrack.core.results import Floats
 from eartrack.detection.config import ModelConfig
-from eartrack.detection.outputs import rectify, regress
+from eartrack.detection.outputs import BACKGROUND, rectify, regress
 from eartrack.detection.stage import Stage
 from eartrack.detection.windows import NO_WINDOWS, Windows, alike, thinned
 from eartrack.imaging.octaves import window_places
+from eartrack.imaging.stances import Viewable
 from eartrack.imaging.views import Picture
 from eartrack.networks.model_files import Weights
 
 SURE = 0.8
 """From this score, an ear is followed without L, and a scan need not confirm it."""
+_SURE_ALONE, _CLOSE = 0.95, 0.12
+"""The score that S needs without M, and the share of an ear's height by which it may correct."""
 _FOLLOWING_ZOOMS = np.array([[(1, 1, zoom, zoom)] for zoom in (0.8, 1.1)])
 """A scan gives L two or so sizes at which to see an ear. So does following, to score the same."""
 
@@ -46,7 +49,7 @@ class Ensemble:
         """L's hits over the whole pyramid, and their boxes before L corrected them."""
         return scan_with(self.large, picture, min_ear, self.config.pyramid_step)
 
-    def follow(self, picture: Picture, boxes: Floats, scores: Floats) -> Windows:
+    def follow(self, picture: Viewable, boxes: Floats, scores: Floats) -> Windows:
         """The positive windows near boxes where ears had these scores in a neighbouring frame."""
         # L's wide view finds an ear that has moved, and tells it from a look-alike. A sure ear
         # needs neither, as long as M and S can centre themselves on it.
@@ -64,8 +67,32 @@ class Ensemble:
             verdicts = verdicts.joined(self.confirm(picture, self._locate(picture, sure[faded])))
         return verdicts.positive()
 
+    def check(self, picture: Viewable, boxes: Floats, scores: Floats) -> Windows:
+        """`follow`, for boxes that lie between two sightings and so should be on their ears.
+
+        A sure ear needs S alone there, as long as that stays sure and hardly moves the box.
+        """
+        sure = np.flatnonzero((scores >= SURE) & (not self.config.needs_fine_grid))
+        checked = look(self.small, picture, boxes[sure])
+        corrections = np.abs(checked.boxes - boxes[sure]).max(axis=1, initial=0)
+        holds = (checked.scores.max(axis=1) >= _SURE_ALONE) & (
+            corrections < _CLOSE * boxes[sure, 3]
+        )
+        held, rest = Windows(checked.boxes[holds], checked.scores[holds]), np.ones(len(boxes), bool)
+        rest[sure[holds]] = False
+        return held.joined(self.follow(picture, boxes[rest], scores[rest])) if rest.any() else held
+
+    def best_around(self, picture: Viewable, boxes: Floats) -> Windows:
+        """L's best window within about an ear of each box, if it is positive."""
+        outputs, placed = self.large.around(picture, boxes, (3, 3))
+        scores = rectify(self.large.config, outputs)
+        best = scores.max(axis=1).reshape(-1, 9).argmax(axis=1) + 9 * np.arange(len(boxes))
+        return Windows(
+            regress(self.large.config, outputs[best], placed[best]), scores[best]
+        ).positive()
+
     def confirm_best(
-        self, picture: Picture, hits: Windows, settled: Floats, least: float
+        self, picture: Viewable, hits: Windows, settled: Floats, least: float
     ) -> Windows:
         """`confirm`, for only the hits that can matter.
 
@@ -81,7 +108,7 @@ class Ensemble:
         bar = least if self.config.support else 0
         return self.confirm(picture, Windows(hits.boxes, scores).positive(), bar)
 
-    def confirm(self, picture: Picture, windows: Windows, least: float = 0) -> Windows:
+    def confirm(self, picture: Viewable, windows: Windows, least: float = 0) -> Windows:
         """Multiply in M's score and then S's, each taken on the box that the one before gave."""
         windows = self.on_fine_grid(windows)
         for stage in (self.medium, self.small):
@@ -89,6 +116,15 @@ class Ensemble:
             hopeful = windows.promising(least) if least else windows
             windows = multiplied(stage, picture, hopeful).positive()
         return windows
+
+    def log_odds(self, picture: Viewable, boxes: Floats) -> Floats:
+        """Of an ear in each box, summed over the networks. Scores would all be 1 for clear ears."""
+        total = np.zeros(len(boxes))
+        for stage in (self.large, self.medium, self.small):
+            outputs = stage.at(picture, window_places(boxes, stage.config))
+            total += outputs[:, :BACKGROUND].max(axis=1) - outputs[:, BACKGROUND]
+            boxes = regress(stage.config, outputs, boxes)
+        return total
 
     def on_fine_grid(self, windows: Windows) -> Windows:
         """Split each of L's windows into those of S that it covers, for a model that needs it."""
@@ -102,7 +138,7 @@ class Ensemble:
         boxes[:, :2] += np.tile(steps, (len(windows.boxes), 1)) * cells
         return Windows(boxes, np.repeat(windows.scores, count**2, axis=0))
 
-    def _locate(self, picture: Picture, boxes: Floats) -> Windows:
+    def _locate(self, picture: Viewable, boxes: Floats) -> Windows:
         """L's best window on each box, of those at the sizes in `_FOLLOWING_ZOOMS`."""
         if not len(boxes):
             return NO_WINDOWS
@@ -116,19 +152,22 @@ def scan_with(
     large: Stage, picture: Picture, min_ear: float, step: float
 ) -> tuple[Windows, Floats]:
     """`Ensemble.scan`, for an L that may run elsewhere than M and S do."""
-    outputs, placed = large.over_pyramid(picture, min_ear, step)
+    return hits_among(large, *large.over_pyramid(picture, min_ear, step))
+
+
+def hits_among(large: Stage, outputs: Floats, placed: Floats) -> tuple[Windows, Floats]:
     scores = rectify(large.config, outputs)
     hits = np.flatnonzero(scores[:, 0] + scores[:, 1])
     return Windows(regress(large.config, outputs[hits], placed[hits]), scores[hits]), placed[hits]
 
 
-def multiplied(stage: Stage, picture: Picture, windows: Windows) -> Windows:
+def multiplied(stage: Stage, picture: Viewable, windows: Windows) -> Windows:
     """These windows, with one more network's correction and its factor in their scores."""
     boxes, scores = look(stage, picture, windows.boxes)
     return Windows(boxes, scores * windows.scores)
 
 
-def look(stage: Stage, picture: Picture, boxes: Floats) -> Windows:
+def look(stage: Stage, picture: Viewable, boxes: Floats) -> Windows:
     """One network's scores for each box, and the box as it corrects it."""
     if not len(boxes):
         return NO_WINDOWS

@@ -4,23 +4,12 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable
 from statistics import fmean
-from typing import Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from eartrack.core.results import Box, Ear, Side
 from eartrack.detection.windows import Windows, alike
-
-
-class _Scored(Protocol):
-    @property
-    def box(self) -> Box: ...
-    @property
-    def strength(self) -> float: ...
-
-
-Found = TypeVar("Found", bound=_Scored)
 
 
 def connected_sets(is_joined: NDArray[np.bool_]) -> list[list[int]]:
@@ -61,20 +50,20 @@ def group(windows: Windows, support: int | None) -> list[Ear]:
 
 def separately(windows: Windows) -> list[Ear]:
     """One ear for each window, for windows that were each placed on an ear of their own."""
-    return non_maximum_suppression(
-        [
-            Ear(Box.around(*box), Side.LEFT if left >= right else Side.RIGHT, max(left, right))
-            for box, (left, right) in zip(
-                windows.boxes.tolist(), windows.scores.tolist(), strict=True
-            )
-        ]
-    )
+    return [
+        Ear(Box.around(*box), Side.LEFT if left >= right else Side.RIGHT, max(left, right))
+        for box, (left, right) in zip(windows.boxes.tolist(), windows.scores.tolist(), strict=True)
+    ]
 
 
-def non_maximum_suppression(found: Iterable[Found]) -> list[Found]:
-    """Best first, without any that overlaps a better one: a spot holds one ear, or one head."""
-    kept: list[Found] = []
+def non_maximum_suppression(found: Iterable[Ear]) -> list[Ear]:
+    """Best first, without any that overlaps a better one: a spot holds one ear."""
+    kept: list[Ear] = []
     for candidate in sorted(found, key=lambda each: each.strength, reverse=True):
-        if not any(candidate.box.overlaps(other.box) for other in kept):
+        if is_apart(candidate, kept):
             kept.append(candidate)
     return kept
+
+
+def is_apart(one: Ear, others: Iterable[Ear]) -> bool:
+    return not any(one.box.overlaps(other.box) for other in others)

@@ -26,14 +26,13 @@ class Sightings(NamedTuple):
     """Cosine and sine, which shrink with doubt. No columns from a network that gives no yaw."""
 
 
-def turned_places(poses: Floats, config: NetworkConfig, mirrored: bool = False) -> list[Place]:
+def turned_places(poses: Floats, config: NetworkConfig) -> list[Place]:
     """A window on each pose, turned so that the head stands upright in it."""
     places: list[Place] = []
-    sign = -1 if mirrored else 1
     for x, y, width, height, roll in poses.tolist():
         step = max(width, height) / config.object_px
         cos, sin = step * math.cos(roll), step * math.sin(roll)
-        places.append(((x, y), (sign * cos, -sin, sign * sin, cos)))
+        places.append(((x, y), (cos, -sin, sin, cos)))
     return places
 
 

@@ -1,22 +1,26 @@
 """From a picture to its heads.
 
-heads = load_head_detector("my-heads.safetensors", threads=2)
+heads = load_head_detector("heads", threads=2)
 found = heads.find(Octaves(first_frame))
 later = heads.follow(Octaves(next_frame), found)
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 from scipy.special import expit
 
+from eartrack.core.heads import Head, wrapped
 from eartrack.core.results import Box, Floats
 from eartrack.detection.config import HeadModelConfig
-from eartrack.detection.grouping import non_maximum_suppression
+from eartrack.detection.head_grouping import best_on_each_spot, distinct, lie_on
 from eartrack.detection.head_outputs import (
+    ROLL,
     Sightings,
     angles_of,
     log_odds_of,
@@ -24,8 +28,9 @@ from eartrack.detection.head_outputs import (
     turned_places,
     unmirrored,
 )
+from eartrack.detection.pyramid import first_level
 from eartrack.detection.stage import Stage
-from eartrack.detection.windows import alike
+from eartrack.imaging.octaves import Octaves
 from eartrack.imaging.views import Picture
 from eartrack.networks.model_files import Weights, locate, read_weights
 
@@ -35,36 +40,43 @@ _HIT = -2.0
 """The log-odds from which the scan's window is worth a look: a probability of 0.12."""
 _MOST_HITS = 1500
 """Enough for a few hundred heads. Comparing hits in pairs takes memory by their square."""
-_HITS_PER_SPOT = 2
-"""The scan's best window on a head now and then has the wrong roll, so the next is tried too."""
+_MIRRORED = partial(cv2.flip, flipCode=1)
+_QUARTER_TURNS = [
+    partial(cv2.rotate, rotateCode=code)
+    for code in (cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE)
+]
 _HOPELESS = -3.0
-"""The log-odds under which a first look is not followed by a second."""
+"""The log-odds under which a look is not followed by another."""
+_CENTRED_IOU, _UPRIGHT_DEG = 0.7, 20.0
+"""A window that fitted its head this well has given a reading that another would not improve."""
+_VIEW_GROWTH = 1.4
+_MOST_VIEWED = 0.6
+"""For a larger share of the picture, cutting out a view costs more than it saves."""
 
 
-@dataclass(frozen=True, slots=True)
-class Head:
-    box: Box
-    """As it would be if the head were turned upright about its centre. It may reach beyond the
-    picture's edge."""
-    roll_deg: float
-    """How far the head is turned clockwise from upright, from -180 to 180."""
-    yaw_deg: float
-    """0 faces the camera, 90 shows it the left ear, -90 the right, and ±180 the back of the head.
-    A mirrored source gives the opposite sign."""
-    score: float
-    """From 0 to 1."""
+class Effort(NamedTuple):
+    """How hard to try on what the scan has found."""
 
-    @property
-    def strength(self) -> float:
-        return self.score
+    least_log_odds: float
+    hits_per_spot: int
+    most_looks: int
+    hopeless: float
+    """The log-odds under which a first look is not followed by more."""
+
+
+# On the validation photos, the first bar passes nearly every head, and ten times as many false
+# spots as the last, which passes 19 in 20. The best window on a head can have the wrong box.
+ONLY_CHANCE = Effort(-1.5, 2, _MOST_HITS, -2.5)
+SEARCHING = Effort(-0.7, 1, 100, -1.0)
+GLANCING = Effort(0.0, 1, 5, 0.0)
 
 
 class HeadDetector:
     """Finds heads at any roll, from any side. Holds no state, so threads may share one.
 
     A small network scans the pyramid, and gives each hit a rough box and roll. A larger one then
-    looks at each hit twice, through a window that is turned to stand the head upright. The first
-    look corrects the box and the roll, so that the second sees the head as it knows heads best.
+    looks at each hit through a window that is turned to stand the head upright. Its first look
+    corrects the box, four more vote on the roll, and the last sees the head as it knows heads best.
     """
 
     def __init__(self, model: Weights[HeadModelConfig], threads: int = 1) -> None:
@@ -75,27 +87,95 @@ class HeadDetector:
         self._confirm = Stage.on("cpu", model.part("confirm", config.confirm))
 
     def find(
-        self, picture: Picture, min_head: float = MIN_HEAD, threshold: float | None = None
+        self,
+        picture: Picture,
+        min_head: float = MIN_HEAD,
+        threshold: float | None = None,
+        region: Box | None = None,
+        known: Sequence[Head] = (),
+        effort: Effort = ONLY_CHANCE,
     ) -> list[Head]:
-        """The heads of about `min_head` pixels or more, that reach the threshold, best first."""
-        hits, _ = self.scan(picture, min_head)
-        first = self.look(picture, hits.poses[_best_on_each_spot(hits)])
-        heads = _as_heads(self.look_twice(picture, first.poses[first.log_odds > _HOPELESS]))
+        """The heads of about `min_head` pixels or more, that reach the threshold, best first.
+
+        To save work, it may leave out those outside `region`, and those that are `known`.
+        """
+        poses = self._hits_in(picture, min_head, region, effort.least_log_odds)
+        if known and len(poses):
+            poses = poses[~lie_on(poses, _poses_of(known))]
+        poses = poses[best_on_each_spot(poses, effort.hits_per_spot)][: effort.most_looks]
+        if not len(poses):
+            return []
+        first = self.look(picture, poses)
+        heads = self._settled(
+            picture, self._voted(picture, first.poses[first.log_odds > effort.hopeless])
+        )
         least = self.config.threshold if threshold is None else threshold
-        return non_maximum_suppression(head for head in heads if head.score >= least)
+        return distinct(head for head in heads if head.score >= least)
+
+    def _voted(self, picture: Picture, poses: Floats) -> Floats:
+        """With the roll that four windows, each turned a quarter further, agree on.
+
+        A head that is upside down can pass for an upright one, but only from that one side.
+        """
+        if not len(poses):
+            return poses
+        places = turned_places(poses, self.config.confirm)
+        outputs = self._confirm.at(picture, places, _QUARTER_TURNS)
+        turns = poses[:, 4] + np.arange(4)[:, None] * np.pi / 2
+        # The network shortens its vector when it is in doubt, so its length weights the vote.
+        rolls = (outputs[:, ROLL] @ (1, 1j)).reshape(turns.shape)
+        votes = (rolls * np.abs(rolls) ** 2 * np.exp(1j * turns)).sum(axis=0)
+        return np.column_stack([poses[:, :4], np.angle(votes)])
 
     def follow(self, picture: Picture, near: Sequence[Head]) -> list[Head]:
         """For each of these, in order, the head that is close to it now, however weak."""
-        poses = [(*h.box.centre, h.box.width, h.box.height, math.radians(h.roll_deg)) for h in near]
         # Rounded, or a last-digit difference between two machines would grow from frame to frame.
-        first = self.look(picture, np.reshape(poses, (-1, 5)).round(2))
-        return _as_heads(self.look_twice(picture, first.poses))
+        return self._settled(picture, _poses_of(near).round(2))
 
-    def scan(self, picture: Picture, min_head: float) -> tuple[Sightings, Floats]:
+    def _settled(self, picture: Picture, poses: Floats) -> list[Head]:
+        """The head at each pose. One that turns out to lie well off it is looked at again."""
+        if not len(poses):
+            return []
+        sightings = self.look_twice(picture, poses)
+        heads = _as_heads(sightings)
+        again = [
+            row
+            for row, (head, (*box, roll)) in enumerate(zip(heads, poses.tolist(), strict=True))
+            if sightings.log_odds[row] > _HOPELESS
+            and (
+                head.box.iou(Box.around(*box)) < _CENTRED_IOU
+                or abs(wrapped(head.roll_deg - math.degrees(roll))) > _UPRIGHT_DEG
+            )
+        ]
+        if again:
+            second = _as_heads(self.look_twice(picture, sightings.poses[again]))
+            for row, head in zip(again, second, strict=True):
+                heads[row] = head
+        return heads
+
+    def _hits_in(
+        self, picture: Picture, min_head: float, region: Box | None, least: float
+    ) -> Floats:
+        """The poses of the scan's hits, best first."""
+        if region:
+            # A view at the scale of the pyramid's first level, in one of a few sizes, since each
+            # size takes its own plan.
+            step = first_level(min_head, self.config.pyramid_step) / self.config.scan.object_px
+            width, height = (_view_side((side + min_head) / step) for side in region[2:])
+            if width * height * step**2 < _MOST_VIEWED * picture.width * picture.height:
+                (view,) = picture.views([(region.centre, (step, 0, 0, step))], height, width)
+                x, y, _, _ = Box.around(*region.centre, width * step, height * step)
+                hits, _ = self.scan(Octaves(view), round(min_head / step, 3), least)
+                return hits.poses * (step, step, step, step, 1) + (x, y, 0, 0, 0)
+        return self.scan(picture, min_head, least)[0].poses
+
+    def scan(
+        self, picture: Picture, min_head: float, least: float = _HIT
+    ) -> tuple[Sightings, Floats]:
         """The scan's hits, best first, and the poses that their windows were placed on."""
         outputs, boxes = self._scan.over_pyramid(picture, min_head, self.config.pyramid_step)
         log_odds = log_odds_of(outputs)
-        hits = np.flatnonzero(log_odds > _HIT)
+        hits = np.flatnonzero(log_odds > least)
         hits = hits[np.argsort(-log_odds[hits], kind="stable")[:_MOST_HITS]]
         placed = np.column_stack([boxes[hits], np.zeros(len(hits))])
         return sightings_from(self.config.scan, outputs[hits], placed), placed
@@ -110,21 +190,24 @@ class HeadDetector:
     def look_twice(self, picture: Picture, poses: Floats) -> Sightings:
         """The mean of its verdicts on each pose and on its mirror image, which err differently."""
         config = self.config.confirm
-        places = turned_places(poses, config) + turned_places(poses, config, mirrored=True)
-        plain, mirrored = np.split(self._confirm.at(picture, places), 2)
+        outputs = self._confirm.at(picture, turned_places(poses, config), [_MIRRORED])
+        plain, mirrored = outputs[: len(poses)], outputs[len(poses) :]
         return sightings_from(config, (plain + unmirrored(mirrored)) / 2, poses)
 
 
 def load_head_detector(model: Path | str, threads: int) -> HeadDetector:
-    """A file from `eartrack train --architecture heads`."""
+    """The shipped "heads", or a file from `eartrack train --architecture heads`."""
     path = locate(model).path
     return HeadDetector(read_weights(path, HeadModelConfig, "head detector"), threads)
 
 
-def _best_on_each_spot(hits: Sightings) -> np.ndarray:
-    # The hits come best first, so a hit's betters lie under the diagonal.
-    better: np.ndarray = np.tril(alike(hits.poses[:, :4]), -1).sum(axis=1)
-    return better < _HITS_PER_SPOT
+def _view_side(least: float) -> int:
+    return round(_VIEW_GROWTH ** math.ceil(math.log(least, _VIEW_GROWTH)))
+
+
+def _poses_of(heads: Sequence[Head]) -> Floats:
+    poses = [(*h.box.centre, h.box.width, h.box.height, math.radians(h.roll_deg)) for h in heads]
+    return np.reshape(poses, (-1, 5))
 
 
 def _as_heads(sightings: Sightings) -> list[Head]:

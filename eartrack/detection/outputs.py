@@ -1,12 +1,18 @@
 """What a network's raw outputs mean, wherever it ran."""
 
-from eartrack.detection.windows import Rows, library_of
+from typing import TYPE_CHECKING
+
+from eartrack.core.results import Floats
+from eartrack.detection.windows import library_of
 from eartrack.networks.layers import BOX_TERMS, NetworkConfig
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 LEFT, RIGHT, BACKGROUND = range(3)
 
 
-def rectify(config: NetworkConfig, outputs: Rows) -> Rows:
+def rectify[Rows: (Floats, "Tensor")](config: NetworkConfig, outputs: Rows) -> Rows:
     """The rectified left and right scores, from 0 to 1, of each row of raw outputs."""
     library, zero_at = library_of(outputs), config.zero_at
     if config.activation == "tanh":
@@ -19,7 +25,7 @@ def rectify(config: NetworkConfig, outputs: Rows) -> Rows:
     return rectified
 
 
-def regress(config: NetworkConfig, outputs: Rows, boxes: Rows) -> Rows:
+def regress[Rows: (Floats, "Tensor")](config: NetworkConfig, outputs: Rows, boxes: Rows) -> Rows:
     """Correct the boxes (centre x, centre y, width, height) that windows were placed on."""
     if not config.regresses_box:
         return boxes

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eartrack.core.errors import SettingsError
+from eartrack.core.heads import EAR_ASPECT
 from eartrack.core.results import Floats, Image
 from eartrack.imaging.octaves import Area
 from eartrack.imaging.views import Picture
@@ -15,8 +16,6 @@ from eartrack.networks.layers import NetworkConfig
 
 MAX_LEVEL_PIXELS = 12_000_000
 """Bounds a scan's memory, which a small smallest ear in a huge picture would exhaust."""
-TYPICAL_ASPECT = 0.55
-"""Width over height of a window's box before any regression."""
 
 
 @dataclass(frozen=True)
@@ -34,13 +33,17 @@ class Pyramid:
         return picture.mosaic(self.shape, self.levels)
 
 
-@lru_cache(maxsize=8)
+def first_level(smallest: float, step: float) -> float:
+    """A level serves sizes half a step to either side. The first starts just under `smallest`."""
+    return float(smallest * step**0.4)
+
+
+@lru_cache(maxsize=32)
 def plan_pyramid(
     width: int, height: int, min_ear: float, step: float, config: NetworkConfig
 ) -> Pyramid:
     """Plan levels for ears from `min_ear` pixels up to one that fills the picture."""
-    # A level serves sizes half a step to either side. The first starts a little under `min_ear`.
-    ear_sizes = [min_ear * step**0.4]
+    ear_sizes = [first_level(min_ear, step)]
     while ear_sizes[-1] * step**0.5 < min(max(width, height), 2 * min(width, height)):
         ear_sizes.append(ear_sizes[-1] * step)
     scales = config.object_px / np.array(ear_sizes)
@@ -67,7 +70,7 @@ def plan_pyramid(
         levels.append((slice(top, top + shape[0]), slice(left, left + shape[1])))
         places = np.indices(grid).reshape(2, -1).T + corner
         centres = (places * stride + window / 2 - origin) / shape * (height, width)
-        sizes = np.full((len(places), 2), (ear_size * TYPICAL_ASPECT, ear_size))
+        sizes = np.full((len(places), 2), (ear_size * EAR_ASPECT, ear_size))
         cells.append(places @ (map_shape[1], 1))
         boxes.append(np.hstack([centres[:, ::-1], sizes]))
     return Pyramid((canvas_height, canvas_width), levels, np.hstack(cells), np.vstack(boxes))

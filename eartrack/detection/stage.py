@@ -1,17 +1,21 @@
 """A window network, loaded and ready to look at pictures."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from eartrack.core.results import Floats
+from eartrack.core.results import Floats, Image
 from eartrack.detection.pyramid import plan_pyramid
-from eartrack.imaging.octaves import Place
+from eartrack.imaging.octaves import Place, window_places
+from eartrack.imaging.stances import Viewable
 from eartrack.imaging.views import Picture
 from eartrack.networks.backends import Forward, backend_for
 from eartrack.networks.layers import NetworkConfig
 from eartrack.networks.model_files import Weights
 
+Variant = Callable[[Image], Any]
+"""Such as a window's mirror image, which costs far less than another view of the picture."""
 _BATCH = 256
 """Windows at a time, which bounds the memory that a crowd takes."""
 _MOST_THREADS = 4
@@ -34,10 +38,30 @@ class Stage(NamedTuple):
         outputs = maps.reshape(-1, maps.shape[-1]).take(pyramid.cells, axis=0)
         return outputs.astype(np.float64), pyramid.boxes
 
-    def at(self, picture: Picture, places: list[Place]) -> Floats:
-        """The raw outputs of one window on each place."""
-        side, outputs = self.config.window, np.empty((len(places), self.config.output_count))
+    def around(
+        self, picture: Viewable, boxes: Floats, grid: tuple[int, int]
+    ) -> tuple[Floats, Floats]:
+        """The same for a grid of windows round each box, with so many rows and columns."""
+        config = self.config
+        height, width = ((count - 1) * config.stride + config.window for count in grid)
+        maps = self.shared_maps(picture.views(window_places(boxes, config), height, width))
+        steps = (np.indices(grid).reshape(2, -1).T - (np.array(grid) - 1) / 2)[:, ::-1]
+        cells = boxes[:, 2:].max(axis=1) * config.stride / config.object_px
+        placed = np.repeat(boxes[:, None], len(steps), axis=1)
+        placed[..., :2] += steps * cells[:, None, None]
+        return maps.reshape(-1, maps.shape[-1]).astype(np.float64), placed.reshape(-1, 4)
+
+    def at(
+        self, picture: Viewable, places: list[Place], variants: Sequence[Variant] = ()
+    ) -> Floats:
+        """The raw outputs of one window on each place, and then of each variant of them all."""
+        side, count = self.config.window, self.config.output_count
+        outputs = np.empty((1 + len(variants), len(places), count))
         for start in range(0, len(places), _BATCH):
-            batch = slice(start, start + _BATCH)
-            outputs[batch] = self.shared_maps(picture.views(places[batch], side, side))[:, 0, 0]
-        return outputs
+            views = picture.views(places[start : start + _BATCH], side, side)
+            if variants:
+                views = np.array([*views, *(vary(view) for vary in variants for view in views)])
+            outputs[:, start : start + _BATCH] = self.shared_maps(views).reshape(
+                len(outputs), -1, count
+            )
+        return outputs.reshape(-1, count)

@@ -2,7 +2,7 @@
 
 import sys
 from types import ModuleType
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -10,8 +10,6 @@ from eartrack.core.results import Floats
 
 if TYPE_CHECKING:
     from torch import Tensor
-
-Rows = TypeVar("Rows", Floats, "Tensor")
 
 _SAME_SPOT_SHIFT = 0.3
 """In box sizes. Corrected boxes on one ear lie closer than this, and two ears further apart."""
@@ -33,7 +31,7 @@ class Windows(NamedTuple):
 
     def promising(self, least: float) -> "Windows":
         """Those on a spot where some window reaches this score."""
-        kept = (alike(self.boxes) & (self.scores.max(axis=1) >= least)).any(axis=1)
+        kept = alike(self.boxes)[:, self.scores.max(axis=1) >= least].any(axis=1)
         return Windows(self.boxes[kept], self.scores[kept])
 
     def joined(self, other: "Windows") -> "Windows":
@@ -43,12 +41,12 @@ class Windows(NamedTuple):
 NO_WINDOWS = Windows(np.empty((0, 4)), np.empty((0, 2)))
 
 
-def library_of(rows: Rows) -> ModuleType:
+def library_of[Rows: (Floats, "Tensor")](rows: Rows) -> ModuleType:
     """Scores and boxes are worked out by the same code: in NumPy on a CPU, in torch on a GPU."""
     return np if isinstance(rows, np.ndarray) else sys.modules["torch"]
 
 
-def alike(boxes: Rows) -> Rows:
+def alike[Rows: (Floats, "Tensor")](boxes: Rows) -> Rows:
     """For each two boxes, whether they are close in both place and size."""
     library = library_of(boxes)
     x, y, sizes = boxes[..., :1], boxes[..., 1:2], library.maximum(boxes[..., 2:3], boxes[..., 3:])
@@ -59,7 +57,7 @@ def alike(boxes: Rows) -> Rows:
     return pairs
 
 
-def thinned(boxes: Rows, scores: Rows, support: int | None) -> Rows:
+def thinned[Rows: (Floats, "Tensor")](boxes: Rows, scores: Rows, support: int | None) -> Rows:
     """Non-maximum suppression that keeps a few: zero scores for all but each ear's best windows.
 
     An ear is scored on `support` windows, so confirming many more would be wasted.

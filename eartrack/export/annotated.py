@@ -39,7 +39,7 @@ class AnnotatedVideoSink(Sink):
         if self._trails:
             self._recent.add(replace(result, image=None))
         drawn = result.image.copy()
-        draw_overlay(drawn, result.ears, trails=self._recent.results)
+        draw_overlay(drawn, result.ears, result.people, trails=self._recent.results)
         self._writer.write(drawn, result.time_s - self._start_s)
         if self._sound:
             self._sound.copy_until(result.time_s - self._start_s)

@@ -53,7 +53,8 @@ def crop_ear(image: Image, ear: Ear) -> Image:
     if ear.mask is None:
         return crop
     # Cleared as well as hidden, so that the file holds nothing of the face.
-    return np.dstack([crop, np.full_like(crop[..., 0], 255)]) * ear.mask[..., None]
+    cleared: Image = np.dstack([crop, np.full_like(crop[..., 0], 255)]) * ear.mask[..., None]
+    return cleared
 
 
 def _sharpness(crop: Image) -> float:

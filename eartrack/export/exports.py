@@ -6,17 +6,33 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from eartrack.core.outputs import COCO, CROPS, CSV, MASKS, MOT, SUMMARY, VIDEO, OutputKind, Outputs
+from eartrack.core.outputs import (
+    BOUTS,
+    COCO,
+    CROPS,
+    CSV,
+    MASKS,
+    MOT,
+    PEOPLE,
+    PERSON_SUMMARY,
+    SUMMARY,
+    VIDEO,
+    OutputKind,
+    Outputs,
+)
 from eartrack.core.results import FrameResult
 from eartrack.export.annotated import AnnotatedVideoSink
 from eartrack.export.crops import CropSink
 from eartrack.export.masks import MaskSink
 from eartrack.export.stills import StillCropSink, StillMaskSink
+from eartrack.formats.bouts import BoutSink
 from eartrack.formats.claims import check_distinct, claim_file, claim_folder
 from eartrack.formats.coco_writer import CocoSink
 from eartrack.formats.csv_writer import CsvSink
 from eartrack.formats.json_lines import JsonLinesSink
 from eartrack.formats.mot import MotSink
+from eartrack.formats.people import PeopleSink
+from eartrack.formats.person_summary import PersonSummarySink
 from eartrack.formats.record import SourceFacts, read_record, record_path
 from eartrack.formats.sink import Sink
 from eartrack.formats.summary import SummarySink
@@ -128,6 +144,9 @@ def _sink_makers(outputs: Outputs) -> dict[OutputKind, Callable[[Path], Sink]]:
         CROPS: partial(CropSink, sharpest_only=outputs.sharpest),
         MASKS: MaskSink,
         SUMMARY: SummarySink,
+        PEOPLE: PeopleSink,
+        BOUTS: BoutSink,
+        PERSON_SUMMARY: PersonSummarySink,
         COCO: CocoSink,
         MOT: MotSink,
         CSV: CsvSink,

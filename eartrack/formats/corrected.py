@@ -8,6 +8,8 @@ from eartrack.formats.csv_table import CsvTable
 from eartrack.formats.record import read_record, record_path, was_edited
 
 _HEAD_BYTES = 1 << 16
+_DERIVED_HEADERS = (b"source,track_id,side,first_frame", b"source,person_id,name,side")
+"""How a summary and a table of bouts begin."""
 
 
 def holds_corrections(path: Path) -> bool:
@@ -32,10 +34,10 @@ def may_hide_edits(path: Path) -> bool:
 
 
 def _is_of_frames(path: Path) -> bool:
-    """Loosely, since a spreadsheet may have changed it. A summary and JSON also have track_id."""
+    """Loosely, since a spreadsheet may have changed it. Other outputs also have track_id."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
         # Without the zeros, which a spreadsheet's "Unicode text" has.
         head = file.read(_HEAD_BYTES).replace(b"\0", b"").lower()
-    return b"track_id" in head and not head.startswith((b"{", b"source,track_id,side,first_frame"))
+    return b"track_id" in head and not head.startswith((b"{", *_DERIVED_HEADERS))

@@ -6,11 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
-from itertools import pairwise
+from itertools import groupby, pairwise
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from eartrack.core.columns import EAR_FIELDS, SKIPPED, Field
+import msgspec
+
+from eartrack.core.columns import EAR_FIELDS, SKIPPED, Field, person_from
 from eartrack.core.errors import ResultsError
 from eartrack.core.results import Ear, FrameResult, State
 from eartrack.core.urls import is_address, public_name
@@ -22,6 +25,7 @@ from eartrack.formats.record import (
     file_hash,
     read_record,
     record_path,
+    stored_people,
     was_edited,
 )
 from eartrack.formats.safe_files import PARTIAL
@@ -37,9 +41,16 @@ class SavedSource:
 
     frames: dict[int, FrameResult] = field(default_factory=dict)
     is_still: bool = False
+    people: dict[int, list[list[float]]] = field(default_factory=dict)
+    """By frame, as the CSV's record has them."""
 
     def results(self) -> Iterator[FrameResult]:
         """For every frame from its first to its last. One whose rows were deleted has no ears."""
+        for result in self._without_people():
+            stored = self.people.get(result.index, ())
+            yield replace(result, people=tuple(person_from(each, result.ears) for each in stored))
+
+    def _without_people(self) -> Iterator[FrameResult]:
         listed = [result for _, result in sorted(self.frames.items())]
         for before, after in pairwise(listed):
             yield before
@@ -98,9 +109,24 @@ def load_csv(path: Path) -> SavedCsv:
     for frames in (source.frames for source in sources.values()):
         if max(frames) - min(frames) - len(frames) > _MOST_ABSENT_FRAMES:
             raise ResultsError(f"{path}: frame {max(frames)} lies far beyond the others")
+    if record:
+        _add_people(sources, record, path)
     digest = file_hash(path) if path.is_file() else ""
     edited = bool(record and was_edited(path, record, digest))
     return SavedCsv(path, sources, table.has_own_columns, record, digest, edited)
+
+
+def _add_people(sources: dict[str, SavedSource], record: Record, path: Path) -> None:
+    try:
+        rows = stored_people(record)
+    except msgspec.DecodeError as error:
+        raise ResultsError(f"{record_path(path)}: its people are damaged: {error}") from error
+    is_only = len(sources) == len(record.sources) == 1
+    for position, its_rows in groupby(rows, itemgetter(0)):
+        name = next(iter(sources)) if is_only else record.sources[position].name.strip()
+        if source := sources.get(name):
+            for frame, people in groupby(its_rows, itemgetter(1)):
+                source.people[frame] = [terms for _, _, terms in people]
 
 
 def read_wall_times(path: Path) -> dict[int, datetime]:

@@ -4,7 +4,13 @@ import sys
 
 import msgspec
 
-from eartrack.core.columns import EAR_COLUMNS, ear_cells, wall_time_cell
+from eartrack.core.columns import (
+    EAR_COLUMNS,
+    PERSON_COLUMNS,
+    ear_cells,
+    people_cells,
+    wall_time_cell,
+)
 from eartrack.core.results import FrameResult
 from eartrack.formats.sink import Sink
 
@@ -18,6 +24,7 @@ class JsonLinesSink(Sink):
             "wall_time": wall_time_cell(result),
             "skipped": result.skipped,
             "ears": [dict(zip(EAR_COLUMNS, ear_cells(ear), strict=True)) for ear in result.ears],
+            "people": [dict(zip(PERSON_COLUMNS, c, strict=True)) for c in people_cells(result)],
         }
         sys.stdout.buffer.write(msgspec.json.encode(line) + b"\n")
         sys.stdout.buffer.flush()

@@ -1,14 +1,18 @@
 """The JSON file beside each CSV, which says what made it and from what."""
 
 import hashlib
+from collections.abc import Iterable, Iterator
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 
+from eartrack.core.columns import PERSON_TERMS
 from eartrack.sources.base import WHOLE, Source, Span
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _SAMPLE_BYTES = 1 << 18
 
 
@@ -21,6 +25,8 @@ class SettingsUsed(msgspec.Struct, frozen=True):
     mirrored: bool
     exhaustive: bool
     masks: bool
+    ears_alone: bool = True
+    """Ears of any size were also looked for without a head, as they always were in format 1."""
 
 
 class SourceFacts(msgspec.Struct, frozen=True, kw_only=True):
@@ -32,6 +38,8 @@ class SourceFacts(msgspec.Struct, frozen=True, kw_only=True):
     fingerprint: str | None = None
     span: Span = WHOLE
     model_hash: str | None = None
+    head_model_hash: str | None = None
+    """None where no people were looked for."""
     mask_model_hash: str | None = None
     settings: SettingsUsed | None = None
     """None for results read from a CSV that had no record of them."""
@@ -47,6 +55,8 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     """Of the CSV as eartrack wrote it."""
     last_frame: int | None = None
     """Of its last source."""
+    people: msgspec.Raw = msgspec.field(default_factory=lambda: msgspec.Raw(b"[]"))
+    """Those in each frame, for which the CSV has no rows. `stored_people` reads them."""
 
 
 def record_path(csv: Path) -> Path:
@@ -73,9 +83,20 @@ def was_edited(csv: Path, record: Record, its_hash: str | None = None) -> bool:
     return bool(record.csv_hash) and record.csv_hash != (its_hash or file_hash(csv))
 
 
+def stored_people(record: Record) -> list[tuple[int, int, list[float]]]:
+    """For each person in each frame: the source's position, the frame, and `person_terms`."""
+    terms = Annotated[list[float], msgspec.Meta(min_length=PERSON_TERMS, max_length=PERSON_TERMS)]
+    source = Annotated[int, msgspec.Meta(ge=0, lt=len(record.sources))]
+    return msgspec.json.decode(record.people, type=list[tuple[source, int, terms]])
+
+
 def encode_record(
-    sources: list[SourceFacts], csv_hash: str | None = None, last_frame: int | None = None
-) -> bytes:
+    sources: list[SourceFacts],
+    csv_hash: str | None = None,
+    last_frame: int | None = None,
+    people: Iterable[bytes] = (),
+) -> Iterator[bytes]:
+    """In pieces, since `people`, which are the contents of that list, may be long."""
     program = f"eartrack {version('eartrack')}"
     record = Record(
         format=FORMAT_VERSION,
@@ -84,7 +105,8 @@ def encode_record(
         csv_hash=csv_hash,
         last_frame=last_frame,
     )
-    return msgspec.json.format(msgspec.json.encode(record)) + b"\n"
+    before, bracket, after = msgspec.json.format(msgspec.json.encode(record)).rpartition(b"]")
+    return chain([before], people, [bracket + after + b"\n"])
 
 
 def read_record(path: Path) -> Record | None:

@@ -1,16 +1,17 @@
 """One row for each track."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from eartrack.core.columns import saved_score
 from eartrack.core.results import Ear, FrameResult, Side
-from eartrack.formats.record import SourceFacts
-from eartrack.formats.sink import TextSink, as_text
+from eartrack.formats.bouts import TimedSink
 
 COLUMNS = (
     *("source", "track_id", "side", "first_frame", "last_frame", "first_time_s", "last_time_s"),
-    *("detected_frames", "coverage", "mean_score", "corrected_frames"),
+    *("detected_frames", "coverage", "mean_score", "corrected_frames", "person_id", "visible_s"),
 )
 
 
@@ -28,6 +29,7 @@ class TrackSummary:
     scored_frames: int = 0
     total_score: float = 0.0
     corrected_frames: int = 0
+    person_id: int | None = None
 
     @property
     def coverage(self) -> float:
@@ -39,6 +41,7 @@ class TrackSummary:
         return self.total_score / self.scored_frames if self.scored_frames else None
 
     def add(self, ear: Ear) -> None:
+        self.person_id = self.person_id or ear.person_id
         self.seen_frames += ear.seen
         self.corrected_frames += ear.corrected
         if ear.score is not None:
@@ -46,18 +49,15 @@ class TrackSummary:
             self.total_score += saved_score(ear)
 
 
-class SummarySink(TextSink):
+class SummarySink(TimedSink):
     def __init__(self, path: Path) -> None:
         super().__init__(path, COLUMNS)
         self._tracks: dict[int, tuple[TrackSummary, int]] = {}
         """Each with the count of skipped frames when it began."""
         self._skipped = 0
 
-    def begin(self, source: SourceFacts) -> None:
-        self._write_tracks()
-        super().begin(source)
-
     def write(self, result: FrameResult) -> None:
+        super().write(result)
         self._skipped += result.skipped
         for ear in result.ears:
             new = TrackSummary(ear.side, result.index, 0, result.time_s, 0), self._skipped
@@ -66,18 +66,16 @@ class SummarySink(TextSink):
             track.skipped_frames = self._skipped - skipped_before
             track.add(ear)
 
-    def finish(self) -> None:
-        self._write_tracks()
-        super().finish()
-
-    def _write_tracks(self) -> None:
-        self.append_rows(
-            (
-                *(as_text(self.source.name), number, track.side),
+    def source_rows(self) -> Iterable[Iterable[object]]:
+        visible_s: dict[int, float] = defaultdict(float)
+        for bout in self.bouts:
+            visible_s[bout.track_id] += bout.duration_s
+        tracks, self._tracks = self._tracks, {}
+        for number, (track, _) in sorted(tracks.items()):
+            yield (
+                *(number, track.side),
                 *(track.first_frame, track.last_frame, track.first_time_s, track.last_time_s),
                 *(track.seen_frames, round(track.coverage, 4)),
                 *(track.mean_score and round(track.mean_score, 4), track.corrected_frames),
+                *(track.person_id, round(visible_s[number], 6)),
             )
-            for number, (track, _) in sorted(self._tracks.items())
-        )
-        self._tracks = {}

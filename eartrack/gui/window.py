@@ -249,6 +249,6 @@ class MainWindow(QMainWindow):
 
 def _save_snapshot(shown: Shown, path: Path) -> Iterator[Path]:
     image = shown.frame.image.copy()
-    draw_overlay(image, shown.ears, trails=shown.past)
+    draw_overlay(image, shown.ears, shown.people, trails=shown.past)
     write_png(path, image)
     yield path

@@ -1,4 +1,4 @@
-"""Drawing ears on a picture, for the window and for exported video."""
+"""Drawing people and their ears on a picture, for the window and for exported video."""
 
 from collections import deque
 from collections.abc import Iterable, Sequence
@@ -7,10 +7,15 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from eartrack.core.results import Box, Ear, FrameResult, Image, Side, State
+from eartrack.core.heads import Head, Point, cos_and_sin
+from eartrack.core.results import Box, Ear, FrameResult, Image, Person, Side, State
 
-COLOURS = {Side.LEFT: (233, 180, 86), Side.RIGHT: (0, 159, 230)}
-"""Sky blue and orange, in BGR, from the Okabe-Ito palette for colour-blind viewers."""
+Colour = tuple[int, int, int]
+_PALETTE = (
+    *((233, 180, 86), (0, 159, 230), (143, 200, 40), (167, 121, 204)),
+    *((66, 228, 240), (60, 110, 240), (255, 140, 150), (225, 225, 225)),
+)
+"""In BGR, after the Okabe-Ito palette for colour-blind viewers, and light enough for dark text."""
 TRAIL_S = 1.0
 _INK = (16, 16, 16)
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
@@ -46,13 +51,27 @@ class Recent:
             self.results.popleft()
 
 
+def colour_of(person_id: int | None, side: Side = Side.LEFT) -> Colour:
+    """Each person has one. An ear that is nobody's is sky blue if left, and orange if right."""
+    return _PALETTE[(person_id - 1) % len(_PALETTE) if person_id else side is Side.RIGHT]
+
+
+def name_of(person_id: int | None, side: Side, track_id: int | None) -> str:
+    """Such as "P2 L" for a person's ear, and "L5" for one that is nobody's."""
+    return f"P{person_id} {side[0].upper()}" if person_id else f"{side[0].upper()}{track_id or ''}"
+
+
 def label(ear: Ear) -> str:
-    name = f"{ear.side[0].upper()}{ear.track_id or ''}"
+    name = name_of(ear.person_id, ear.side, ear.track_id)
     return name if ear.score is None else f"{name} {ear.score:.2f}"
 
 
 def draw_overlay(
-    image: Image, ears: Sequence[Ear], view: View = AS_IS, trails: Iterable[FrameResult] = ()
+    image: Image,
+    ears: Sequence[Ear],
+    people: Sequence[Person] = (),
+    view: View = AS_IS,
+    trails: Iterable[FrameResult] = (),
 ) -> None:
     """Draw in place, on a picture that is already scaled and mirrored as `view` says."""
     width = image.shape[1]
@@ -61,20 +80,40 @@ def draw_overlay(
     paths: dict[int | None, list[tuple[float, float]]] = {ear.track_id: [] for ear in ears}
     for past in (ear for result in trails for ear in result.ears if ear.track_id in paths):
         paths[past.track_id].append(view.place(past.box, width).centre)
+    for person in people:
+        _stroke(image, _marks_of(person, ears, view, width), colour_of(person.person_id), line // 2)
     for ear in ears:
-        box, colour = view.place(ear.box, width), COLOURS[ear.side]
         if ear.mask is not None:
             _draw_mask(image, ear, view)
-        strokes = [
-            paths[ear.track_id],
-            *_frame_of(box, ear.state is State.DETECTED or ear.corrected),
-        ]
-        points = [(np.array(s) * 2**_SHIFT).round().astype(np.int32) for s in strokes if s]
-        # A dark edge keeps the line visible on any background.
-        for shade, thickness in ((_INK, line + 2), (colour, line)):
-            cv2.polylines(image, points, False, shade, thickness, cv2.LINE_AA, _SHIFT)
+        frame = _frame_of(view.place(ear.box, width), ear.state is State.DETECTED or ear.corrected)
+        _stroke(image, [paths[ear.track_id], *frame], colour_of(ear.person_id, ear.side), line)
+    for person in people:
+        above = view.place(person.head, width)
+        _draw_label(image, f"P{person.person_id}", colour_of(person.person_id), above, 0, text_px)
     for ear in ears:
-        _draw_label(image, ear, view.place(ear.box, width), text_px, view.mirror)
+        # Labels reach away from the face, so that those of one head don't collide.
+        lean = 1 if (ear.side is Side.LEFT) != view.mirror else -1
+        colour = colour_of(ear.person_id, ear.side)
+        _draw_label(image, label(ear), colour, view.place(ear.box, width), lean, text_px)
+
+
+def _stroke(image: Image, strokes: list[list[Point]], colour: Colour, thickness: int) -> None:
+    points = [(np.array(s) * 2**_SHIFT).round().astype(np.int32) for s in strokes if s]
+    # A dark edge keeps the line visible on any background.
+    for shade, width in ((_INK, max(thickness, 1) + 2), (colour, max(thickness, 1))):
+        cv2.polylines(image, points, False, shade, width, cv2.LINE_AA, _SHIFT)
+
+
+def _marks_of(person: Person, ears: Sequence[Ear], view: View, width: int) -> list[list[Point]]:
+    """An arc over the crown, which shows the roll, and a cross where each hidden ear should be."""
+    head = Head(person.head, person.roll_deg, person.yaw_deg)
+    arc = [head.point_at((cos / 2, sin / 2)) for cos, sin in map(cos_and_sin, range(-150, -29, 10))]
+    strokes, arm = [arc], person.head.size / 45
+    boxed = {ear.side for ear in ears if ear.person_id == person.person_id}
+    for side, (x, y, _) in zip(Side, (person.left, person.right), strict=True):
+        if side not in boxed:
+            strokes += [[(x - arm, y + lean), (x + arm, y - lean)] for lean in (-arm, arm)]
+    return [[view.place(Box(*point, 0, 0), width).centre for point in each] for each in strokes]
 
 
 def _frame_of(box: Box, sure: bool) -> list[list[tuple[float, float]]]:
@@ -91,17 +130,21 @@ def _frame_of(box: Box, sure: bool) -> list[list[tuple[float, float]]]:
     ]
 
 
-def _draw_label(image: Image, ear: Ear, box: Box, text_px: float, mirror: bool) -> None:
-    text, weight = label(ear), max(round(text_px / 12), 1)
+def _draw_label(
+    image: Image, text: str, colour: Colour, box: Box, lean: int, text_px: float
+) -> None:
+    """Above the box: reaching out to its left if `lean` is -1, its right if 1, or else centred."""
+    weight = max(round(text_px / 12), 1)
     scale, pad = text_px / 22, round(text_px / 3)
     (text_width, text_height), _ = cv2.getTextSize(text, _FONT, scale, weight)
     width, height = text_width + 2 * pad, text_height + 2 * pad
-    # Labels reach away from the face, so that those of one head don't collide.
-    outwards = box.x if (ear.side is Side.LEFT) != mirror else box.x + box.width - width
+    outwards = box.x + (box.width - width) * (1 - lean) / 2
     left = round(max(min(outwards, image.shape[1] - width), 0))
-    top = round(box.y - height - 2 if box.y > height + 2 else box.y + box.height + 2)
-    top = min(top, image.shape[0] - height)
-    cv2.rectangle(image, (left, top), (left + width, top + height), COLOURS[ear.side], cv2.FILLED)
+    # At the top edge, an ear's label goes below it, and a head's onto its hair.
+    fits = box.y > height + 2 or not lean
+    top = round(box.y - height - 2 if fits else box.y + box.height + 2)
+    top = max(min(top, image.shape[0] - height), 0)
+    cv2.rectangle(image, (left, top), (left + width, top + height), colour, cv2.FILLED)
     cv2.putText(
         image, text, (left + pad, top + height - pad), _FONT, scale, _INK, weight, cv2.LINE_AA
     )
@@ -116,7 +159,7 @@ def _draw_mask(image: Image, ear: Ear, view: View) -> None:
         return
     mask = ear.mask[:, ::-1] if view.mirror else ear.mask
     inside = cv2.resize(mask * np.uint8(255), patch.shape[1::-1]) > 127
-    patch[inside] = 0.7 * patch[inside] + 0.3 * np.array(COLOURS[ear.side])
+    patch[inside] = 0.7 * patch[inside] + 0.3 * np.array(colour_of(ear.person_id, ear.side))
     outlines, _ = cv2.findContours(
         inside.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_TC89_L1
     )

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -15,11 +15,9 @@ from eartrack.core.errors import ModelError
 from eartrack.core.urls import public_name
 
 FORMAT_VERSION = 1
-SHIPPED = ("detector", "paper", "segnet", "ped-ced")
+SHIPPED = ("detector", "paper", "heads", "segnet", "ped-ced")
 _METADATA_KEY = "eartrack"
 
-Config = TypeVar("Config")
-Part = TypeVar("Part")
 Arrays = dict[str, NDArray[Any]]
 
 
@@ -44,7 +42,7 @@ def locate(model: Path | str) -> ModelFile:
 
 
 @dataclass(frozen=True)
-class Weights(Generic[Config]):
+class Weights[Config]:
     """A torch model's state, in a form that needs no torch."""
 
     config: Config
@@ -56,7 +54,7 @@ class Weights(Generic[Config]):
             raise ModelError(f"{self.origin}: damaged; its weights don't fit its layers")
         return self.arrays[name].astype(np.float32)
 
-    def part(self, name: str, config: Part) -> "Weights[Part]":
+    def part[Part](self, name: str, config: Part) -> "Weights[Part]":
         named = ((*key.partition("."), array) for key, array in self.arrays.items())
         return Weights(config, {key: a for owner, _, key, a in named if owner == name}, self.origin)
 
@@ -69,7 +67,7 @@ class Weights(Generic[Config]):
         return hashlib.sha256(self.to_bytes()).hexdigest()
 
 
-def read_weights(path: Path, kind: type[Config], noun: str) -> Weights[Config]:
+def read_weights[Config](path: Path, kind: type[Config], noun: str) -> Weights[Config]:
     try:
         with safetensors.safe_open(path, "numpy") as stored:
             header = msgspec.json.decode((stored.metadata() or {})[_METADATA_KEY], type=_Header)

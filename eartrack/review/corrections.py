@@ -1,12 +1,13 @@
 """An analyst's corrections. Each returns new tracks, with the rows that it changed marked."""
 
-from collections.abc import Collection
+import math
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from eartrack.core.errors import ResultsError
-from eartrack.core.results import Box, Ear, Side
+from eartrack.core.results import Box, Ear, Person, Side
 from eartrack.review.tracks import Results, Rows, TrackRows, Tracks, as_rows, joined
 
 
@@ -20,7 +21,9 @@ def swap_side(tracks: Tracks, numbers: Collection[int]) -> Tracks:
 
 
 def merge(tracks: Tracks, numbers: Collection[int]) -> Tracks:
-    """Into the lowest-numbered one, whose box stands where two have one for the same ear."""
+    """Into the lowest-numbered one, whose person they take, and whose box stands where two
+    have one for the same ear.
+    """
     kept, *others = sorted(numbers)
     merged = tracks[kept]
     for number in others:
@@ -33,6 +36,9 @@ def merge(tracks: Tracks, numbers: Collection[int]) -> Tracks:
             if not Box(*one).overlaps(Box(*two)):
                 raise ResultsError(f"tracks {kept} and {number} are two ears in frame {frame}")
         rows = joined(merged.rows, _marked(np.delete(other.rows, theirs)))
+        if person_id := merged.person_id or other.person_id:
+            rows["corrected"] |= rows["person_id"] != person_id
+            rows["person_id"] = person_id
         merged = TrackRows(merged.side, rows.take(rows["frame"].argsort()))
     return {**delete(tracks, others), kept: merged}
 
@@ -47,10 +53,18 @@ def split(tracks: Tracks, number: int, frame: int) -> Tracks:
     return {**tracks, number: halves[0], next_number(tracks): halves[1]}
 
 
-def set_box(tracks: Tracks, number: int, side: Side, frame: int, box: Box) -> Tracks:
-    """Adjust a track's box in one frame, or give it one there. The track may be new."""
-    ear = Ear(box, side, None, raw_box=box, corrected=True, drawn=True)
+def set_box(
+    tracks: Tracks, number: int, side: Side, frame: int, box: Box, people: Sequence[Person] = ()
+) -> Tracks:
+    """Adjust a track's box in one frame, or give it one there. The track may be new.
+
+    `people` are those in that frame.
+    """
     track = tracks.get(number, TrackRows(side, as_rows([])))
+    person_id = track.person_id if number in tracks else _bearer(people, box)
+    yaw_deg = next((each.yaw_deg for each in people if each.person_id == person_id), None)
+    ear = Ear(box, side, None, raw_box=box, corrected=True, drawn=True)
+    ear = replace(ear, person_id=person_id, head_yaw_deg=yaw_deg)
     start, stop = track.frames.searchsorted([frame, frame + 1]).tolist()
     if stop > start and (old := track.ear(number, start)).score is not None:
         ear = replace(old, box=box, corrected=True, mask_area=None, tilt_deg=None)
@@ -58,13 +72,27 @@ def set_box(tracks: Tracks, number: int, side: Side, frame: int, box: Box) -> Tr
     return {**tracks, number: TrackRows(track.side, rows)}
 
 
-def track_to_draw_in(results: Results, frame: int, side: Side, selected: Collection[int]) -> int:
-    """A selected track of this side that has no box in this frame, or else a new one."""
+def track_to_draw_in(
+    results: Results, frame: int, side: Side, box: Box, selected: Collection[int]
+) -> int:
+    """One of this side that lacks this frame: selected, or of the head there. Else a new one."""
     if frame not in results.frames:
         raise ResultsError("this frame has not been analysed")
-    tracks = results.tracks
-    fitting = (n for n in selected if tracks[n].side is side and tracks[n].position(frame) is None)
+    tracks, person_id = results.tracks, _bearer(results.people_in(frame), box)
+    own = [n for n, track in tracks.items() if person_id and track.person_id == person_id]
+    # A selected track of someone else would give this ear to the wrong person.
+    chosen = [n for n in selected if not person_id or tracks[n].person_id in (None, person_id)]
+    fitting = (
+        n for n in chosen + own if tracks[n].side is side and tracks[n].position(frame) is None
+    )
     return next(fitting, next_number(tracks))
+
+
+def _bearer(people: Sequence[Person], box: Box) -> int | None:
+    """The nearest of those whose head this box touches."""
+    near = (person for person in people if person.head.within(box).area)
+    nearest = min(near, key=lambda each: math.dist(each.head.centre, box.centre), default=None)
+    return nearest.person_id if nearest else None
 
 
 def next_number(tracks: Tracks) -> int:

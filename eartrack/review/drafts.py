@@ -17,6 +17,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from eartrack.core.columns import PERSON_TERMS
 from eartrack.core.errors import OutputError, ResultsError
 from eartrack.core.results import Side
 from eartrack.core.user_data import data_folder
@@ -27,6 +28,7 @@ from eartrack.review.tracks import ROW, Results, Rows, TrackRows, Tracks, joined
 
 FORMAT_VERSION = 1
 _LENGTH_BYTES = 8
+_FLOAT = np.dtype("<f8")
 
 
 class Origin(msgspec.Struct, frozen=True):
@@ -44,6 +46,7 @@ class _Frames(msgspec.Struct):
     times: list[float]
     skipped: list[int]
     wall_times: dict[int, str]
+    people: bytes = b""
 
 
 class _Splice(msgspec.Struct):
@@ -70,7 +73,8 @@ class Draft:
         with naming_faults(Path("the draft of your corrections")):
             draft = cls(_folder() / f"{origin.facts.fingerprint}-{uuid.uuid4().hex}.draft")
         wall_times = {frame: time.isoformat() for frame, time in results.wall_times.items()}
-        frames = _Frames(results.first, results.times, results.skipped, wall_times)
+        people = results.people.astype(_FLOAT).tobytes()
+        frames = _Frames(results.first, results.times, results.skipped, wall_times, people)
         try:
             draft._append(origin, frames)
             draft.update(results.tracks)
@@ -97,10 +101,13 @@ class Draft:
             for change in (whole, *changes):
                 for splice in msgspec.msgpack.decode(change, type=list[_Splice]):
                     _apply(splice, tracks)
+            people = np.frombuffer(frames.people, _FLOAT).reshape(-1, 1 + PERSON_TERMS)
         except (OSError, ValueError, msgspec.DecodeError) as error:
             raise ResultsError(f"{self.path}: this draft of corrections is damaged") from error
         wall_times = {n: datetime.fromisoformat(time) for n, time in frames.wall_times.items()}
-        return Results(frames.first, frames.times, tracks, frames.skipped, wall_times)
+        return Results(
+            frames.first, frames.times, tracks, frames.skipped, wall_times, people=people
+        )
 
     def discard(self) -> None:
         with suppress(OSError):

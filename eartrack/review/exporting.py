@@ -9,8 +9,10 @@ import msgspec
 import numpy as np
 
 from eartrack.analysis.models import Models
-from eartrack.core.outputs import MASKS, Outputs
-from eartrack.core.results import Box, Ear, FrameResult
+from eartrack.core.errors import ResultsError
+from eartrack.core.heads import Head
+from eartrack.core.outputs import MASKS, PEOPLE, Outputs
+from eartrack.core.results import Box, Ear, FrameResult, Stance
 from eartrack.core.settings import Settings
 from eartrack.core.urls import is_url, public_name
 from eartrack.export.exports import Exports
@@ -62,6 +64,11 @@ def needs_masks(facts: SourceFacts, outputs: Outputs) -> bool:
 def write_stored(stored: Stored, exports: Exports, models: Models | None) -> Iterator[FrameResult]:
     """Yields each result once it is written. `models` are for outputs that `needs_masks`."""
     facts, outputs = _without_secrets(stored.facts), exports.outputs
+    if PEOPLE in outputs.paths and not facts.head_model_hash:
+        raise ResultsError(
+            f"{facts.name}: its results hold no heads, since their record is missing or is of "
+            "an earlier release; analyse it again for a table of people"
+        )
     settings = Settings(masks=True, mirrored=bool(facts.settings and facts.settings.mirrored))
     models = models if needs_masks(facts, outputs) else None
     with ExitStack() as held:
@@ -97,8 +104,13 @@ def _with_masks(result: FrameResult, models: Models, settings: Settings) -> Fram
     """A CSV holds no masks, so each ear is outlined again, within the box that it has."""
     assert result.image is not None
     height, width, _ = result.image.shape
+    turns = {
+        person.person_id: Head(person.head, person.roll_deg, 0).turn_deg for person in result.people
+    }
     lacking = [
-        ear for ear in result.ears if ear.mask is None and _is_inside(ear.box, width, height)
+        replace(ear, stance=Stance(turns.get(ear.person_id or 0, 0.0)))
+        for ear in result.ears
+        if ear.mask is None and _is_inside(ear.box, width, height)
     ]
     (refined,) = models.segmenter.refine([(Octaves(result.image), lacking)], settings)
     masks = {ear.track_id: _fitted(its, ear) for ear, its in zip(lacking, refined, strict=True)}

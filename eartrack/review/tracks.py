@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from eartrack.core.columns import EAR_FIELDS, Field
-from eartrack.core.results import Box, Ear, FrameResult, Side, State
+from eartrack.core.columns import EAR_FIELDS, PERSON_TERMS, Field, person_from, person_terms
+from eartrack.core.results import Box, Ear, Floats, FrameResult, Person, Side, State
 from eartrack.formats.summary import TrackSummary
 
 # A track has one number and side, and a row's state follows from its score.
@@ -56,6 +56,12 @@ class TrackRows:
         return range(self.frames[0], self.frames[-1] + 1)
 
     @cached_property
+    def person_id(self) -> int | None:
+        """The first that it has. It has none while its head is out of the picture."""
+        numbers = self.rows["person_id"]
+        return next((int(number) for number in numbers[np.isfinite(numbers)][:1]), None)
+
+    @cached_property
     def totals(self) -> dict[str, Any]:
         """The fields of its `TrackSummary` that take a pass over its rows."""
         rows = self.rows
@@ -65,6 +71,7 @@ class TrackRows:
             "scored_frames": scored,
             "total_score": float(np.nansum(rows["score"])),
             "corrected_frames": int(rows["corrected"].sum()),
+            "person_id": self.person_id,
         }
 
     def position(self, frame: int) -> int | None:
@@ -107,6 +114,8 @@ class Results:
     """In order."""
     wall_times: dict[int, datetime] = field(default_factory=dict)
     masks: dict[tuple[int, Box], bytes] = field(default_factory=dict)
+    people: Floats = field(default_factory=lambda: np.empty((0, 1 + PERSON_TERMS)))
+    """A row for each person in each frame, in order: the frame, and then `person_terms`."""
 
     @property
     def frames(self) -> range:
@@ -115,7 +124,9 @@ class Results:
     def extend(self, results: Iterable[FrameResult]) -> None:
         """Add the frames that follow those it has."""
         added: dict[tuple[int, Side], list[tuple[int, Ear]]] = defaultdict(list)
+        people = []
         for result in results:
+            people += [(result.index, *person_terms(person)) for person in result.people]
             self.times.append(result.time_s)
             if result.skipped:
                 self.skipped.append(result.index)
@@ -130,6 +141,7 @@ class Results:
             before = [tracks[number].rows] if number in tracks else []
             tracks[number] = TrackRows(side, joined(*before, as_rows(ears)))
         self.tracks = tracks
+        self.people = np.vstack([self.people, *([people] if people else [])])
 
     def between(self, start: int, stop: int) -> Iterator[FrameResult]:
         """The results that it has for these frames."""
@@ -149,7 +161,20 @@ class Results:
                 )
                 is_skipped = not ears and bool(self._skipped_in(range(frame, frame + 1)))
                 time_s, wall_time = self.times[frame - self.first], self.wall_times.get(frame)
-                yield FrameResult(frame, time_s, ears, is_skipped, wall_time)
+                people = self.people_in(frame, ears)
+                yield FrameResult(frame, time_s, ears, is_skipped, wall_time, people=people)
+
+    def people_in(self, frame: int, ears: Sequence[Ear] = ()) -> tuple[Person, ...]:
+        # Not NumPy's search, which would first copy the whole column.
+        start, stop = (bisect_left(self.people[:, 0], end) for end in (frame, frame + 1))
+        return tuple(person_from(terms, ears) for terms in self.people[start:stop, 1:].tolist())
+
+    def frames_by_person(self) -> dict[int, NDArray[np.int64]]:
+        """Those in which each is in view."""
+        frames, numbers = self.people[:, :2].astype(np.int64).T
+        order = numbers.argsort(kind="stable")
+        people, starts = np.unique(numbers[order], return_index=True)
+        return dict(zip(people.tolist(), np.split(frames[order], starts)[1:], strict=True))
 
     def summary(self, track: TrackRows) -> TrackSummary:
         first, last = track.extent[0], track.extent[-1]

@@ -111,7 +111,15 @@ def _finished(job: Job, source: SourceFacts) -> SourceFacts | None:
         return None
     has_masks = any(each.settings and each.settings.masks for each in record.sources)
     settings = replace(job.settings, masks=job.settings.masks or has_masks)
-    return _recorded(record, analysed_with(source, settings, job.models))
+    wanted = analysed_with(source, settings, job.models)
+    if record.format == 1 and not (job.overwrite or settings.head_model):
+        # Those results have no people, and come from a scan for ears alone.
+        least = settings.min_ear_alone_for(source.width, source.height)
+        wanted = analysed_with(source, replace(settings, min_ear=least), job.models)
+        assert wanted.settings
+        used = msgspec.structs.replace(wanted.settings, ears_alone=True)
+        wanted = msgspec.structs.replace(wanted, settings=used, head_model_hash=None)
+    return _recorded(record, wanted)
 
 
 def _analyse(
@@ -130,7 +138,7 @@ def _analyse(
     replaceable = job.overwrite or ledger.untouched(also) + [CSV] * bool(is_resumed)
     damage = None
     with Exports(outputs, overwrite=replaceable, inputs=inputs) as exports:
-        write_whole(begun, encode_record([facts]))
+        write_whole(begun, b"".join(encode_record([facts])))
         ledger.note_begun(also)
         video = open_file(job.video, job.span, job.models.threads)
         try:

@@ -15,6 +15,7 @@ def settings_used(source: SourceFacts, settings: Settings, models: Models) -> Se
         mirrored=settings.mirrored,
         exhaustive=settings.exhaustive,
         masks=settings.masks,
+        ears_alone=not models.finder.trusts_heads,
     )
 
 
@@ -22,6 +23,7 @@ def analysed_with(source: SourceFacts, settings: Settings, models: Models) -> So
     return msgspec.structs.replace(
         source,
         model_hash=models.detector.model_hash,
+        head_model_hash=models.finder.heads.model_hash,
         mask_model_hash=models.segmenter.model_hash if settings.masks else None,
         settings=settings_used(source, settings, models),
     )

@@ -3,12 +3,9 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import Generic, TypeVar
-
-Item = TypeVar("Item")
 
 
-class Handoff(Generic[Item]):
+class Handoff[Item]:
     """A bounded queue that ends: with its producer, with the producer's error, or when stopped."""
 
     def __init__(self, capacity: int, supersede: Callable[[Item], Item] | None = None) -> None:

@@ -91,7 +91,9 @@ class Recorder:
                 count += 1
             elif self._awaited and self._awaited[0][0] == item.index:
                 _, row = self._awaited.popleft()
-                self._rows.write(replace(row, ears=item.ears, skipped=item.skipped))
+                self._rows.write(
+                    replace(row, ears=item.ears, people=item.people, skipped=item.skipped)
+                )
         for _, row in self._awaited:
             self._rows.write(row)
         return count

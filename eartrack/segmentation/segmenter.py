@@ -1,5 +1,6 @@
 """From a SegNet's output to ears with masks."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
@@ -9,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from eartrack.core.results import Box, Ear, Side
+from eartrack.core.results import Box, Ear, Side, Stance
 from eartrack.core.settings import Settings
 from eartrack.imaging.octaves import Octaves
+from eartrack.imaging.stances import Slot
 from eartrack.imaging.views import Picture
 from eartrack.networks.backends import backend_for
 from eartrack.networks.layers import SegNetConfig
@@ -55,14 +57,17 @@ class Segmenter:
         width, height = self.config.input_size
         crops, places = np.empty((len(spots), height, width, 3), np.uint8), []
         for crop, (picture, ear) in zip(crops, spots, strict=True):
-            area = Box.around(*ear.box.centre, *crop_size(ear.box, self.config.crop))
+            view = Slot(picture, Stance(ear.stance.turn_deg))
+            upright = view.box_from_picture(ear.box)
+            area = Box.around(*upright.centre, *crop_size(upright, self.config.crop))
             # Right ears are mirrored, so that the network has only the left one's shape to learn.
             sign = 1 if (ear.side is Side.LEFT) != settings.mirrored else -1
-            picture.warp(crop, area.centre, (sign * area.width / width, 0, 0, area.height / height))
-            places.append((ear, sign, area, Box(0, 0, picture.width, picture.height)))
+            axes = sign * area.width / width, 0.0, 0.0, area.height / height
+            picture.warp(crop, *view.place_in_picture(area.centre, axes))
+            places.append((ear, sign, area, view))
         return [
-            self._refined(ear, odds[:, ::sign], area, frame)
-            for odds, (ear, sign, area, frame) in zip(self._odds(crops), places, strict=True)
+            self._refined(ear, *_turned_back(odds[:, ::sign], area, view), _frame_of(view.picture))
+            for odds, (ear, sign, area, view) in zip(self._odds(crops), places, strict=True)
         ]
 
     def segment(self, picture: Octaves) -> list[tuple[Box, NDArray[np.bool_], float]]:
@@ -84,6 +89,31 @@ class Segmenter:
         _, _, width, height = ear.box.pixels
         ellipse = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width, height))
         return with_mask(ear, ellipse.astype(np.bool_))
+
+
+def _frame_of(picture: Picture) -> Box:
+    return Box(0, 0, picture.width, picture.height)
+
+
+def _turned_back(
+    odds: NDArray[np.float32], area: Box, view: Slot
+) -> tuple[NDArray[np.float32], Box]:
+    """From an upright ear's odds to those along the picture's own axes, and their area there."""
+    if not view.stance.turn_deg:
+        return odds, area
+    side, count = math.hypot(area.width, area.height), 2 * len(odds)
+    stretch = np.array(odds.shape[::-1]) / area[2:]
+    axes = (
+        np.transpose([view.from_picture(step) * stretch for step in ((1, 0), (0, 1))])
+        * side
+        / count
+    )
+    shift = (np.array(odds.shape[::-1]) - 1) / 2 - axes.sum(axis=1) * (count - 1) / 2
+    flags, outside = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, (float(odds.min()),)
+    turned = cv2.warpAffine(
+        odds, np.c_[axes, shift], (count, count), flags=flags, borderValue=outside
+    )
+    return np.asarray(turned, np.float32), Box.around(*view.to_picture(area.centre), side, side)
 
 
 def _largest_regions(mask: NDArray[np.bool_], count: int) -> list[tuple[Box, NDArray[np.bool_]]]:

@@ -34,10 +34,11 @@ class Display:
         self._converting = threading.Lock()
         # Read once: a frame whose side data was touched is freed only by the cycle collector.
         matrix = first.side_data.get("DISPLAYMATRIX")
-        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5] if matrix else (1, 0, 0, 0, 1)
-        transposed = bool(abs(b) > abs(a))
+        terms = np.frombuffer(bytes(matrix), np.int32).tolist() if matrix else [1, 0, 0, 0, 1]
+        a, b, _, c, d = terms[:5]
+        transposed = abs(b) > abs(a)
         across, down = (c, b) if transposed else (a, d)
-        self._turn = Turn(transposed, bool(across < 0), bool(down < 0))
+        self._turn = Turn(transposed, across < 0, down < 0)
         self._stored_size = size = (self._square_width(first), first.height)
         self.width, self.height = size[::-1] if transposed else size
         is_deep = first.format.name.startswith(_SIXTEEN_BITS)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import av
 
@@ -23,7 +23,7 @@ from eartrack.sources.display import Display
 from eartrack.sources.holes import RESYNCHRONISING
 from eartrack.sources.liveness import stated_liveness, watch_delivery
 
-Packet: TypeAlias = "av.Packet[Any]"
+type Packet = "av.Packet[Any]"
 
 _log = logging.getLogger(__name__)
 _STDIN = Path("/dev/stdin")

@@ -1,51 +1,123 @@
 """Which detection continues which track."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from eartrack.core import tuning
-from eartrack.core.results import Ear
+from eartrack.core.heads import Head
+from eartrack.core.results import Box, Ear
+from eartrack.tracking.looks import Look
+from eartrack.tracking.motion import Motion
+from eartrack.tracking.person import PersonTrack
 from eartrack.tracking.track import Track
 
 _IMPOSSIBLE = 1e6
 
 
-def associate(tracks: Sequence[Track], ears: Sequence[Ear], time_s: float) -> dict[int, Track]:
-    """The cheapest one-to-one pairing, from each paired ear's position to its track."""
-    if not tracks or not ears:
+def associate_ears(tracks: Sequence[Track], ears: Sequence[Ear], time_s: float) -> dict[int, Track]:
+    """By place, size and side alone, which is all that an ear with no known head has."""
+    return _cheapest(
+        tracks, [_ear_costs(track, ears, time_s) for track in tracks if ears], tuning.UNPAIRED_COST
+    )
+
+
+def associate_heads(
+    people: Sequence[PersonTrack],
+    heads: Sequence[tuple[Head, Look]],
+    frames: tuple[int, int],
+    time_s: float,
+) -> dict[int, PersonTrack]:
+    """By place, size and look. `frames` are the last one that was searched, and this one."""
+    return _cheapest(
+        people,
+        [_head_costs(each, heads, frames, time_s) for each in people if heads],
+        tuning.UNPAIRED_PERSON_COST,
+    )
+
+
+def _cheapest[AnyTrack: (Track, PersonTrack)](
+    tracks: Sequence[AnyTrack], costs: list[list[float]], unpaired: float
+) -> dict[int, AnyTrack]:
+    """The cheapest one-to-one pairing, from each paired detection's position to its track."""
+    if not costs:
         return {}
-    costs = np.array([_costs(track, ears, time_s) for track in tracks])
-    rows, columns = linear_sum_assignment(costs.clip(max=tuning.UNPAIRED_COST))
-    return {
-        int(e): tracks[t] for t, e in zip(rows, columns, strict=True) if costs[t, e] < _IMPOSSIBLE
-    }
+    rows, columns = linear_sum_assignment(np.minimum(costs, unpaired))
+    pairs = zip(rows.tolist(), columns.tolist(), strict=True)
+    return {column: tracks[row] for row, column in pairs if costs[row][column] < _IMPOSSIBLE}
 
 
-def _costs(track: Track, ears: Sequence[Ear], time_s: float) -> list[float]:
-    motion, hidden_s = track.motion, time_s - track.last.time_s
-    reach = motion.box.size * min(tuning.REACH + tuning.REACH_PER_S * hidden_s, tuning.MOST_REACH)
+def _ear_costs(track: Track, ears: Sequence[Ear], time_s: float) -> list[float]:
+    moves = _moving_costs(track.motion, [ear.box for ear in ears], time_s, tuning.EAR_REACH)
+    handicap = _handicap(track, time_s, tuning.TENTATIVE_COST)
+    costs = []
+    for ear, move in zip(ears, moves, strict=True):
+        cost = move + tuning.OTHER_SIDE_COST * (ear.side is not track.side)
+        # A head has settled its ear's side, so that can't be a slip.
+        is_slip = ear.person_id is None and not track.has_owner and track.accepts(ear.side, time_s)
+        is_possible = cost < 1 and (ear.side is track.side or is_slip)
+        costs.append(cost + handicap if is_possible else _IMPOSSIBLE)
+    return costs
+
+
+def _head_costs(
+    person: PersonTrack, heads: Sequence[tuple[Head, Look]], frames: tuple[int, int], time_s: float
+) -> list[float]:
+    was_hidden, is_cut_off = person.detected.frame < frames[0], person.is_cut_off(frames[1])
+    moves = _moving_costs(person.motion, [head.box for head, _ in heads], time_s, tuning.HEAD_REACH)
+    is_long_gone = was_hidden and time_s - person.last.time_s > tuning.HEAD_RECHECK_S
+    # After a cut, only the same look is the same person.
+    unlikeness = person.gallery.distance if is_cut_off else person.gallery.surprise
+    most = tuning.RETURNING_LOOK if was_hidden else tuning.FOLLOWED_LOOK
+    handicap = _handicap(person, time_s, tuning.TENTATIVE_PERSON_COST)
+    costs = []
+    for (head, look), move in zip(heads, moves, strict=True):
+        cost = _IMPOSSIBLE
+        if move < 1 and not (is_long_gone and head.score < tuning.RETURNING_HEAD):
+            apart = max(unlikeness(look), 0)
+            # Half behind another head, a look proves nothing.
+            is_excused = not is_cut_off and is_crowded(
+                head, (h.box for h, _ in heads if h is not head)
+            )
+            if apart < (person.cut_look if is_cut_off else most) or is_excused:
+                cost = handicap + (move + tuning.LOOK_COST * apart) / 2
+        costs.append(cost)
+    return costs
+
+
+def is_crowded(head: Head, others: Iterable[Box]) -> bool:
+    return any(head.box.within(box).area > tuning.CROWDED_SHARE * head.box.area for box in others)
+
+
+def is_within_reach(person: PersonTrack, head: Head, time_s: float) -> bool:
+    return _moving_costs(person.motion, [head.box], time_s, tuning.HEAD_REACH)[0] < 1
+
+
+def _handicap(track: Track | PersonTrack, time_s: float, tentative_cost: float) -> float:
+    hidden_s = min(time_s - track.last.time_s, 1)
+    return tuning.HIDDEN_COST_PER_S * hidden_s + tentative_cost * (not track.confirmed)
+
+
+def _moving_costs(
+    motion: Motion, boxes: Sequence[Box], time_s: float, reach: tuning.Reach
+) -> list[float]:
+    hidden_s = time_s - motion.time_s
+    furthest = motion.box.size * min(reach.at_once + reach.per_s * hidden_s, reach.most)
     # Since it was last seen, it carried on, or (which is less likely) it stopped.
     guesses = (
         (motion.expected(time_s), 0),
         (motion.cruised(time_s), tuning.CRUISED_COST),
         (motion.box, tuning.STOPPED_COST),
     )
-    handicap = tuning.HIDDEN_COST_PER_S * min(hidden_s, 1) + tuning.TENTATIVE_COST * (
-        not track.confirmed
-    )
     places = [(box.centre, box.size, doubt) for box, doubt in guesses]
-    costs = []
-    for ear in ears:
-        centre, size = ear.box.centre, ear.box.size
-        cost = tuning.OTHER_SIDE_COST * (ear.side is not track.side) + min(
+    return [
+        min(
             doubt
-            + math.dist(centre, there) / reach
+            + math.dist(centre, there) / furthest
             + tuning.SIZE_COST * math.log(size / expected) ** 2
             for there, expected, doubt in places
         )
-        possible = cost < 1 and track.accepts(ear.side, time_s)
-        costs.append(cost + handicap if possible else _IMPOSSIBLE)
-    return costs
+        for centre, size in [(box.centre, box.size) for box in boxes]
+    ]

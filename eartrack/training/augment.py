@@ -97,7 +97,9 @@ def cut_surroundings(window: Image, ear: tuple[float, ...], random: Random) -> N
             view[: max(round(room - reach * random.uniform(-0.1, 1)), 0)] = OUTSIDE
 
 
-def frame_tightly(window: Image, head: tuple[float, ...], turn: float, random: Random) -> None:
+def frame_tightly(
+    window: Image, head: tuple[float, ...], turn: float, shade: int, random: Random
+) -> None:
     """End the picture close to a head or within it, with its edges turned by `turn` radians."""
     x, y, width, height = head
     size, is_portrait, edge = max(width, height), random.random() < 0.6, random.randrange(4)
@@ -107,7 +109,8 @@ def frame_tightly(window: Image, head: tuple[float, ...], turn: float, random: R
     )
     corners = np.array([(-left, -top), (right, -top), (right, bottom), (-left, bottom)])
     cos, sin = math.cos(turn), math.sin(turn)
-    fill_beyond(window, corners @ np.array([(cos, sin), (-sin, cos)]) + (x, y))
+    turned = corners @ np.array([(cos, sin), (-sin, cos)]) + (x, y)
+    fill_beyond(window, turned, np.full_like(window, shade))
 
 
 def fill_beyond(view: Image, corners: Floats, filling: Image | None = None) -> None:

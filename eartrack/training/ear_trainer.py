@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import torch
 
@@ -19,8 +18,6 @@ from eartrack.training.mining import mine_ears
 from eartrack.training.models import Cascade
 from eartrack.training.sampling import Tolerance
 from eartrack.training.trainer import Plan
-
-Result = TypeVar("Result")
 
 BATCH_SIZE = 128
 _MINED_PER_STEP, _MOST_MINED = 2, 4000
@@ -68,7 +65,7 @@ class EarTrainer(CascadeTrainer):
             on_step()
         return total / self.plan.steps
 
-    def _in_threads(
+    def _in_threads[Result](
         self, work: Callable[[int], Result], items: Iterable[int], threads: int
     ) -> list[Result]:
         share = max(usable_cores() // threads, 1)

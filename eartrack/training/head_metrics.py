@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
+from eartrack.core.heads import Head, wrapped
 from eartrack.core.results import Ear, Side
 from eartrack.core.wording import counted
-from eartrack.detection.heads import Head, HeadDetector
+from eartrack.detection.heads import HeadDetector
 from eartrack.formats.labels import Label, Photo
 from eartrack.imaging.octaves import Octaves
 from eartrack.sources.stills import read_image
@@ -51,4 +52,4 @@ def tally_heads(detector: HeadDetector, photos: Iterable[Photo]) -> HeadTally:
 
 
 def degrees_apart(one: float, other: float) -> float:
-    return abs((one - other + 180) % 360 - 180)
+    return abs(wrapped(one - other))

@@ -4,10 +4,12 @@ import math
 from random import Random
 
 import cv2
+import numpy as np
 
 from eartrack.core.results import Floats, Image
 from eartrack.detection.head_outputs import BACKGROUND, HEAD
 from eartrack.formats.labels import Label
+from eartrack.imaging.octaves import OUTSIDE
 from eartrack.networks.layers import NetworkConfig
 from eartrack.training import augment
 from eartrack.training.corpus import Corpus, Spot
@@ -80,12 +82,14 @@ class HeadSampler(Sampler):
         # A head is shrunk to at most half on its way into a window, which hides most faults.
         if random.random() < 0.6:
             augment.degrade(window, head_px, random)
+        # Pictures also end in black bars and white margins.
+        shade = random.choice((0, 0, 255, OUTSIDE, OUTSIDE, OUTSIDE))
         if edge is not None:
-            augment.fill_beyond(window, edge)
+            augment.fill_beyond(window, edge, np.full_like(window, shade))
         if random.random() < 0.15:
             # Along the window's axes, the head's, or neither: edges must not tell the roll.
             turn = random.choice(
                 (0, -spot.angle * math.copysign(1, spot.stretch), random.gauss(0, 9))
             )
-            augment.frame_tightly(window, self._in_pixels(box), turn, random)
+            augment.frame_tightly(window, self._in_pixels(box), turn, shade, random)
         return window

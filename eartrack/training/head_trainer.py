@@ -19,14 +19,13 @@ from eartrack.training.sampling import Tolerance
 from eartrack.training.trainer import Plan
 from eartrack.training.workers import in_workers, worker_count
 
-BATCH_SIZE = 512
-"""Large, since a step on so small a network costs a GPU little more than launching its kernels."""
-_MINED_PER_STEP = 8
+BATCH_SIZE = 256
+_MINED_PER_STEP = 3
 """Photos. A round could not use more false alarms than this many give."""
 # The scan's windows fall on a grid, 8 px apart for a 24 px head, and meet heads at any roll. The
 # confirming network gets a corrected box, and has mostly been turned upright.
 _TOLERANCES = (Tolerance(0.22, 1.33), Tolerance(0.13, 1.25))
-_TURNED_SHARES = (0.55, 0.2)
+_TURNED_SHARES = (0.55, 0.3)
 
 
 class HeadTrainer(CascadeTrainer):

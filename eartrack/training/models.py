@@ -1,7 +1,7 @@
 """A detector's networks together, in torch, as they are trained and saved."""
 
 from pathlib import Path
-from typing import Generic, TypeVar, cast
+from typing import cast
 
 from torch import nn
 
@@ -10,10 +10,8 @@ from eartrack.networks.model_files import Weights, read_weights
 from eartrack.networks.torch_backend.modules import as_arrays, built
 from eartrack.networks.torch_backend.window_network import WindowNetwork
 
-Config = TypeVar("Config", ModelConfig, HeadModelConfig)
 
-
-class Cascade(nn.Module, Generic[Config]):
+class Cascade[Config: (ModelConfig, HeadModelConfig)](nn.Module):
     """L, M and S for ears, or the scanning and the confirming network for heads."""
 
     def __init__(self, config: Config) -> None:
@@ -30,5 +28,7 @@ class Cascade(nn.Module, Generic[Config]):
         return Weights(self.config, as_arrays(self.state_dict()))
 
 
-def load_cascade(path: Path, kind: type[Config], noun: str) -> Cascade[Config]:
+def load_cascade[Config: (ModelConfig, HeadModelConfig)](
+    path: Path, kind: type[Config], noun: str
+) -> Cascade[Config]:
     return built(Cascade, read_weights(path, kind, noun))

@@ -24,11 +24,11 @@ from eartrack.training.trainer import Plan
 SCHEDULES = {
     "default": (18, 2400),
     "paper": (6, 800),
-    "heads": (20, 2000),
+    "heads": (18, 1150),
     "segnet": (6, 800),
     "ped-ced": (10, 800),
 }
-"""Rounds and steps, as the shipped models had them. Those for heads are meant for a GPU."""
+"""Rounds and steps, as the shipped models had them."""
 FINE_TUNING = (3, 300)
 
 

@@ -4,13 +4,11 @@ import gc
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 from torch.utils.data import DataLoader, Dataset
 
 from eartrack.core.threads import usable_cores
-
-Result = TypeVar("Result")
 
 _MOST_WORKERS = 24
 """More would only wait for the GPU, with their batches filling shared memory."""
@@ -26,7 +24,7 @@ def worker_count(device: str) -> int:
     return 0
 
 
-def in_workers(
+def in_workers[Result](
     work: Callable[[int], Result], count: int, workers: int, pinned: bool = False
 ) -> Iterator[Result]:
     """`work(0)`, `work(1)` and so on, in order: from forked processes, or with none from this one.

@@ -92,8 +92,9 @@ def test_the_scrubber_timeline_table_and_plot_all_lead_to_frames(qtbot, replay):
     arrive(qtbot, replay, 45)
     assert replay.state.selection == [2]
     model = replay.table.model()
-    assert [model.index(1, column).data() for column in (0, 2, 3, 4)] == [
+    assert [model.index(1, column).data() for column in (0, 1, 3, 4, 5)] == [
         2,
+        "P1",
         "0:00.00",
         "0:01.97",
         "100%",

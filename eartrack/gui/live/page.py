@@ -111,9 +111,8 @@ class LivePage(QWidget):
             self._recent.add(current.result)
             recorder = self.session.recorder
             badge = f"● Recording  {clock_text(recorder.seconds)[:-3]}" if recorder else ""
-            self.view.present(
-                Shown(current.frame, current.result.ears, list(self._recent.results), badge)
-            )
+            result, past = current.result, list(self._recent.results)
+            self.view.present(Shown(current.frame, result.ears, result.people, past, badge))
 
     def _note_paint(self) -> None:
         assert self.view.shown

@@ -62,7 +62,7 @@ class Corrector(QToolBar):
             side: make_action(
                 self,
                 f"Draw {side}",
-                f"Drag a box round a missed {side} ear. It joins the selected track, if that fits",
+                f"Drag round a missed {side} ear. It joins the selected track, or its person's",
                 keys=keys,
                 checkable=True,
             )
@@ -129,10 +129,11 @@ class Corrector(QToolBar):
         side = ear.side if ear else next(side for side, pen in self.draw.items() if pen.isChecked())
         try:
             number = (ear and ear.track_id) or corrections.track_to_draw_in(
-                review.results, frame, side, self._state.selection
+                review.results, frame, side, box, self._state.selection
             )
         except ResultsError as error:
             self.told.emit(error)
             return
-        self._apply(lambda tracks: corrections.set_box(tracks, number, side, frame, box))
+        people = review.results.people_in(frame)
+        self._apply(lambda tracks: corrections.set_box(tracks, number, side, frame, box, people))
         self._state.select([number])

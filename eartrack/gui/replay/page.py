@@ -87,7 +87,7 @@ class ReplayPage(QWidget):
         self.details.addWidget(self.charts)
         self.details.addWidget(self.table)
         self.details.setStretchFactor(0, 1)
-        self.details.setSizes([850, 420])
+        self.details.setSizes([790, 480])
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
@@ -160,12 +160,15 @@ class ReplayPage(QWidget):
         trails = self._preferences.remembered.trails
         start = review.frame_at(frame.time_s - TRAIL_S) if trails else frame.index
         past = list(review.results.between(min(start, frame.index), frame.index + 1))
-        badge = "Skipped while recording" if past[-1].skipped else ""
-        self.view.present(Shown(frame, past[-1].ears, past, badge, not past[-1].skipped))
+        now = past[-1]
+        badge = "Skipped while recording" if now.skipped else ""
+        self.view.present(Shown(frame, now.ears, now.people, past, badge, not now.skipped))
 
     def _status(self, review: Review) -> str:
         facts, results = review.facts, review.results
         parts = [f"{facts.width}×{facts.height}", counted(len(results.tracks), "track")]
+        if people := len(results.frames_by_person()):
+            parts.insert(1, "1 person" if people == 1 else f"{people} people")
         if facts.settings:
             parts.append(f"smallest ear {facts.settings.min_ear:g} px")
         if len(results.frames) < review.frame_count and not self.analysis.running:

@@ -1,9 +1,10 @@
-"""A lane for each track, along the video's time."""
+"""A lane for each person's left and right ear, along the video's time."""
 
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import (
+    QColor,
     QImage,
     QMouseEvent,
     QPainter,
@@ -16,9 +17,10 @@ from PySide6.QtWidgets import QAbstractScrollArea
 
 from eartrack.gui.replay.state import ReplayState
 from eartrack.gui.widgets.actions import clock_text
-from eartrack.gui.widgets.theme import side_colour
+from eartrack.gui.widgets.theme import ear_colour
+from eartrack.imaging.overlay import name_of
+from eartrack.review.lanes import Lane, lanes_of
 from eartrack.review.review import Review
-from eartrack.review.tracks import TrackRows
 
 LANE = 20
 RULER = 22
@@ -31,8 +33,8 @@ class Timeline(QAbstractScrollArea):
         super().__init__()
         self._state = state
         self._selected: list[int] = []
-        self._numbers: list[int] = []
-        self._lanes: QPixmap | None = None
+        self.lanes: list[Lane] = []
+        self._drawn: QPixmap | None = None
         """All but the playhead, which moves far more often."""
         self.setFrameShape(QAbstractScrollArea.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -45,7 +47,7 @@ class Timeline(QAbstractScrollArea):
 
     def _list_tracks(self) -> None:
         review = self._state.review
-        self._numbers = sorted(review.results.tracks) if review else []
+        self.lanes = lanes_of(review.results) if review else []
         self._follow_selection()
 
     def _follow_selection(self) -> None:
@@ -53,7 +55,8 @@ class Timeline(QAbstractScrollArea):
         self._selected = self._state.selection
         self._redraw()
         if newly:
-            bar, lane = self.verticalScrollBar(), self._numbers.index(newly[0])
+            bar = self.verticalScrollBar()
+            lane = next(at for at, lane in enumerate(self.lanes) if newly[0] in lane.tracks)
             bar.setValue(min(max(bar.value(), lane + 1 - bar.pageStep()), lane))
 
     def x_of(self, time_s: float) -> float:
@@ -62,12 +65,14 @@ class Timeline(QAbstractScrollArea):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         lane = int(event.position().y() - RULER) // LANE + self.verticalScrollBar().value()
-        if event.position().y() >= RULER and lane < len(self._numbers):
-            if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
-                self._state.toggle_selected(self._numbers[lane])
-            else:
-                self._state.select([self._numbers[lane]])
         self.mouseMoveEvent(event)
+        review = self._state.review
+        if review and event.position().y() >= RULER and lane < len(self.lanes):
+            numbers = self.lanes[lane].track_near(self._state.playhead, review.results.tracks)
+            if not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+                self._state.select(numbers)
+            elif numbers:
+                self._state.toggle_selected(numbers[0])
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if event.position().x() >= GUTTER:
@@ -94,18 +99,18 @@ class Timeline(QAbstractScrollArea):
         self._redraw()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        if self._lanes is None:
-            self._lanes = self._draw_lanes()
+        if self._drawn is None:
+            self._drawn = self._draw_lanes()
         with QPainter(self.viewport()) as painter:
-            painter.drawPixmap(0, 0, self._lanes)
+            painter.drawPixmap(0, 0, self._drawn)
             if (x := self.x_of(self._state.time_of(self._state.playhead))) >= GUTTER:
                 painter.fillRect(QRectF(x - 1, 0, 2, self.height()), self.palette().text())
 
     def _redraw(self) -> None:
         bar, fitting = self.verticalScrollBar(), max((self.viewport().height() - RULER) // LANE, 1)
-        bar.setRange(0, max(len(self._numbers) - fitting, 0))
+        bar.setRange(0, max(len(self.lanes) - fitting, 0))
         bar.setPageStep(fitting)
-        self._lanes = None
+        self._drawn = None
         self.viewport().update()
 
     def _draw_lanes(self) -> QPixmap:
@@ -122,20 +127,30 @@ class Timeline(QAbstractScrollArea):
         first = self.verticalScrollBar().value()
         with QPainter(pixmap) as painter:
             painter.setFont(self.font())
-            for lane, number in enumerate(self._numbers[first : first + self.height() // LANE]):
-                row = QRect(0, RULER + lane * LANE, self.viewport().width(), LANE)
-                track, chosen = review.results.tracks[number], number in self._selected
-                painter.fillRect(row, palette.base() if lane % 2 else palette.alternateBase())
-                if chosen:
-                    painter.fillRect(QRect(0, row.top(), GUTTER - 4, LANE), palette.highlight())
-                painter.setPen((palette.highlightedText() if chosen else palette.text()).color())
-                name = f"{track.side[0].upper()}{number}"
-                painter.drawText(row.adjusted(8, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, name)
-                painter.drawImage(
-                    QRect(GUTTER, row.top() + 4, self._width(), LANE - 8), _strip(track, edges)
-                )
+            for position, lane in enumerate(self.lanes[first : first + self.height() // LANE]):
+                row = QRect(0, RULER + position * LANE, self.viewport().width(), LANE)
+                painter.fillRect(row, palette.base() if position % 2 else palette.alternateBase())
+                self._draw_lane(painter, row, lane, review, edges)
             self._draw_ruler(painter, review)
         return pixmap
+
+    def _draw_lane(
+        self, painter: QPainter, row: QRect, lane: Lane, review: Review, edges: NDArray[np.intp]
+    ) -> None:
+        """A bar where the ear shows, on a thin line where its person is in view."""
+        palette, colour = self.palette(), ear_colour(lane.person_id, lane.side)
+        if chosen := set(lane.tracks) & set(self._selected):
+            painter.fillRect(QRect(0, row.top(), GUTTER - 4, LANE), palette.highlight())
+        painter.setPen((palette.highlightedText() if chosen else palette.text()).color())
+        name = name_of(lane.person_id, lane.side, min(lane.tracks, default=None))
+        painter.drawText(row.adjusted(8, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, name)
+        line = QRect(GUTTER, row.center().y(), self._width(), 2)
+        painter.drawImage(line, _strip(lane.in_view, edges, colour))
+        bar = QRect(GUTTER, row.top() + 4, self._width(), LANE - 8)
+        for position, number in enumerate(lane.tracks):
+            # The parts of a split track take turns in shade, or the split would not show.
+            shade = colour.darker(100 + 35 * (position % 2))
+            painter.drawImage(bar, _strip(review.results.tracks[number].frames, edges, shade))
 
     def _draw_ruler(self, painter: QPainter, review: Review) -> None:
         palette = self.palette()
@@ -168,12 +183,10 @@ class Timeline(QAbstractScrollArea):
         return max(self.viewport().width() - GUTTER - 6, 1)
 
 
-def _strip(track: TrackRows, edges: NDArray[np.intp]) -> QImage:
-    """One pixel for each column: solid where all its frames have the ear, and fainter for gaps."""
+def _strip(frames: NDArray[np.int64], edges: NDArray[np.intp], colour: QColor) -> QImage:
+    """One pixel for each column: solid where these are all its frames, and fainter for gaps."""
     starts, stops = edges[:-1], np.maximum(edges[1:], edges[:-1] + 1)
-    share = (track.frames.searchsorted(stops) - track.frames.searchsorted(starts)) / (
-        stops - starts
-    )
+    share = (frames.searchsorted(stops) - frames.searchsorted(starts)) / (stops - starts)
     opacity = np.select([share == 1, share > 0], [255, 70 + 110 * share]).astype(np.uint32)
-    pixels = opacity << 24 | np.uint32(side_colour(track.side).rgb() & 0xFFFFFF)
+    pixels = opacity << 24 | np.uint32(colour.rgb() & 0xFFFFFF)
     return QImage(pixels.tobytes(), len(pixels), 1, QImage.Format.Format_ARGB32).copy()

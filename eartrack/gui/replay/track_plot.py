@@ -8,8 +8,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QGraphicsItem, QVBoxLayout, QWidget
 
+from eartrack.core.results import Side
 from eartrack.gui.replay.state import ReplayState
-from eartrack.gui.widgets.theme import side_colour
+from eartrack.gui.widgets.theme import ear_colour
 
 _MOST_TRACKS = 8
 
@@ -100,9 +101,13 @@ class TrackPlot(QWidget):
                 y + height / 2,
                 track.rows["score"],
             )
+            # Both of a person's ears have one colour, so the right one's line is darker.
+            colour = ear_colour(track.person_id, track.side)
+            if track.person_id and track.side is Side.RIGHT:
+                colour = colour.darker(150)
             for plot, series in zip(self.plots.values(), values, strict=True):
                 its_times = times[track.extent.start : track.extent.stop]
-                curve = plot.plot(its_times, series, pen=side_colour(track.side), connect="finite")
+                curve = plot.plot(its_times, series, pen=colour, connect="finite")
                 curve.setDownsampling(auto=True, method="subsample")
                 curve.setClipToView(True)
                 curve.curve.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)

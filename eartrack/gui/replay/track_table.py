@@ -17,13 +17,14 @@ from PySide6.QtWidgets import QHeaderView, QTableView
 from eartrack.formats.summary import TrackSummary
 from eartrack.gui.replay.state import ReplayState
 from eartrack.gui.widgets.actions import clock_text
-from eartrack.gui.widgets.theme import side_colour
+from eartrack.gui.widgets.theme import ear_colour
 from eartrack.review.tracks import Results
 
 _Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
 _COLUMNS = {
     "Track": "Double-click a row to go to its first frame",
+    "Person": "Whose ear it is",
     "Side": "The person's own left or right",
     "First": "When it first shows",
     "Last": "When it last shows",
@@ -32,9 +33,16 @@ _COLUMNS = {
 }
 
 
-def _values(number: int, track: TrackSummary) -> tuple[int, str, float, float, float, float]:
+def _values(number: int, track: TrackSummary) -> tuple[int, int, str, float, float, float, float]:
     times = track.first_time_s, track.last_time_s
-    return number, track.side.value, *times, track.coverage, track.mean_score or 0
+    return (
+        number,
+        track.person_id or 0,
+        track.side.value,
+        *times,
+        track.coverage,
+        track.mean_score or 0,
+    )
 
 
 class _Model(QAbstractTableModel):
@@ -60,13 +68,12 @@ class _Model(QAbstractTableModel):
     def data(self, index: _Index, role: int = 0) -> object:
         number, track = self.rows[index.row()]
         if role == _Role.DisplayRole:
-            _, side, first_s, last_s, coverage, score = _values(number, track)
-            times = clock_text(first_s), clock_text(last_s)
-            return (number, side, *times, f"{coverage:.0%}", f"{score:.2f}" if score else "–")[
-                index.column()
-            ]
+            _, person, side, first_s, last_s, coverage, score = _values(number, track)
+            names = number, f"P{person}" if person else "–", side
+            figures = f"{coverage:.0%}", f"{score:.2f}" if score else "–"
+            return (*names, clock_text(first_s), clock_text(last_s), *figures)[index.column()]
         if role == _Role.DecorationRole and index.column() == 0:
-            return side_colour(track.side)
+            return ear_colour(track.person_id, track.side)
         return Qt.AlignmentFlag.AlignCenter if role == _Role.TextAlignmentRole else None
 
 
@@ -86,7 +93,7 @@ class TrackTable(QTableView):
         header = self.horizontalHeader()
         header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         # The two times get all the spare width.
-        for column in (0, 1, 4, 5):
+        for column in (0, 1, 2, 5, 6):
             header.setSectionResizeMode(column, QHeaderView.ResizeMode.Fixed)
             header.resizeSection(column, header.sectionSizeHint(column) + 6)
         header.setHighlightSections(False)

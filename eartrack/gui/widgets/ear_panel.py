@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from eartrack.gui.preferences import Preferences
-from eartrack.gui.widgets.theme import as_qimage, side_colour
+from eartrack.gui.widgets.theme import as_qimage, ear_colour
 from eartrack.gui.widgets.video_view import Shown
 from eartrack.imaging.octaves import Octaves
 from eartrack.imaging.overlay import label
@@ -45,7 +45,8 @@ class EarPanel(QWidget):
                 painter.setPen(self.palette().placeholderText().color())
                 painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, self.message)
                 return
-            ears, picture = self._shown.ears, Octaves(self._shown.frame.image)
+            ears = sorted(self._shown.ears, key=lambda ear: (ear.person_id or math.inf, ear.side))
+            picture = Octaves(self._shown.frame.image)
             # Room for at least a pair, so that tiles don't jump when a head turns.
             columns, width, height = self._grid(max(len(ears), 2))
             ratio = self.devicePixelRatioF()
@@ -60,9 +61,9 @@ class EarPanel(QWidget):
                 picture.warp(zoomed, ear.box.centre, (across * step, 0, 0, step))
                 painter.drawImage(tile.topLeft(), as_qimage(zoomed, ratio))
                 caption = QRect(tile.left(), tile.top() + height, width, _CAPTION)
-                painter.fillRect(caption, side_colour(ear.side))
+                painter.fillRect(caption, ear_colour(ear.person_id, ear.side))
                 painter.setPen(QColor("#101010"))
-                text = label(ear) if width > 70 else label(replace(ear, score=None))
+                text = label(ear) if width > 84 else label(replace(ear, score=None))
                 painter.drawText(caption, Qt.AlignmentFlag.AlignCenter, text)
 
     def _grid(self, count: int) -> tuple[int, int, int]:

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication
 
 from eartrack.core.results import Image, Side
 from eartrack.gui.preferences import Theme
-from eartrack.imaging.overlay import COLOURS
+from eartrack.imaging.overlay import colour_of
 
 _Role = QPalette.ColorRole
 # Light, then dark.
@@ -75,8 +75,8 @@ def app_icon() -> QIcon:
     return QIcon(str(files("eartrack_assets") / "icon.svg"))
 
 
-def side_colour(side: Side) -> QColor:
-    return QColor(*COLOURS[side][::-1])
+def ear_colour(person_id: int | None, side: Side) -> QColor:
+    return QColor(*colour_of(person_id, side)[::-1])
 
 
 def as_qimage(image: Image, pixel_ratio: float) -> QImage:

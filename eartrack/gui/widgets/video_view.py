@@ -9,7 +9,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from eartrack.core.results import Box, Ear, FrameResult
+from eartrack.core.results import Box, Ear, FrameResult, Person
 from eartrack.gui.preferences import Preferences
 from eartrack.gui.widgets.theme import as_qimage
 from eartrack.imaging.octaves import Octaves
@@ -24,6 +24,7 @@ class Shown(NamedTuple):
 
     frame: Frame
     ears: Sequence[Ear] = ()
+    people: Sequence[Person] = ()
     past: Sequence[FrameResult] = ()
     badge: str = ""
     is_analysed: bool = True
@@ -84,7 +85,8 @@ class VideoView(QWidget):
         if view.mirror:
             cv2.flip(image, 1, image)
         trails = shown.past if self._preferences.remembered.trails else ()
-        draw_overlay(image, shown.ears, View(view.scale * ratio, view.mirror, 11 * ratio), trails)
+        sharp = View(view.scale * ratio, view.mirror, 11 * ratio)
+        draw_overlay(image, shown.ears, shown.people, sharp, trails)
         painter.drawImage(area.topLeft().toPoint(), as_qimage(image, ratio))
         if shown.badge:
             plate = QRectF(painter.fontMetrics().boundingRect(shown.badge).adjusted(-9, -4, 9, 4))

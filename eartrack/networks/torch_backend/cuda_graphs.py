@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Generic, TypeVar
 
 import numpy as np
 import torch
@@ -10,13 +9,11 @@ from torch import Tensor
 
 from eartrack.core.results import Image
 
-Result = TypeVar("Result")
-
 _CALLS_BEFORE_RECORDING = 2
 """Recording costs a few calls, so it pays only for a shape that keeps coming, as a video's does."""
 
 
-class RepeatedCall(Generic[Result]):
+class RepeatedCall[Result]:
     """Uploads pictures from pinned memory, and replays the function as one CUDA graph.
 
     That saves launching each of its kernels from Python. The function must keep to fixed shapes and
@@ -46,7 +43,7 @@ class RepeatedCall(Generic[Result]):
         return self._call()
 
 
-def _recorded(function: Callable[[], Result]) -> Callable[[], Result]:
+def _recorded[Result](function: Callable[[], Result]) -> Callable[[], Result]:
     graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()  # type: ignore[no-untyped-call]
     # Libraries allocate on a stream's first use, which they must not do while it is recorded.
     stream.wait_stream(torch.cuda.current_stream())

@@ -2,22 +2,21 @@
 
 import copy
 from collections.abc import Callable, Mapping
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from eartrack.networks.model_files import Arrays, Config, Weights
-
-Model = TypeVar("Model", bound=nn.Module)
+from eartrack.networks.model_files import Arrays, Weights
 
 
 def as_arrays(tensors: Mapping[str, Tensor]) -> Arrays:
     return {name: tensor.contiguous().numpy(force=True) for name, tensor in tensors.items()}
 
 
-def built(kind: Callable[[Config], Model], weights: Weights[Config]) -> Model:
+def built[Config, Model: nn.Module](
+    kind: Callable[[Config], Model], weights: Weights[Config]
+) -> Model:
     """The module of this kind that holds these weights."""
     # Its first, random weights must not use up the caller's random numbers.
     with torch.random.fork_rng(devices=[]):
@@ -27,7 +26,7 @@ def built(kind: Callable[[Config], Model], weights: Weights[Config]) -> Model:
     return model.eval()
 
 
-def fold_batch_norm(model: Model) -> Model:
+def fold_batch_norm[Model: nn.Module](model: Model) -> Model:
     """A copy for inference, with each batch normalisation folded into the convolution before it."""
     model = copy.deepcopy(model).eval()
     for layers in [module for module in model.modules() if isinstance(module, nn.Sequential)]:

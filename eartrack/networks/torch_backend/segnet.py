@@ -22,7 +22,7 @@ class SegNet(nn.Module):
             self.encoders.append(_convolutions(down))
             self.decoders.insert(0, _convolutions(up))
         self.head = nn.Conv2d(config.width, 2, 3, padding=1)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, pictures: Tensor) -> Tensor:
         """Map BGR bytes (batch, height, width, 3) to the log-odds of ear (batch, height, width)."""

@@ -33,7 +33,7 @@ class WindowNetwork(nn.Module):
             channels = layer.channels
         self.body = nn.Sequential(*layers)
         self.head = nn.Conv2d(channels, config.output_count, 1)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, pictures: Tensor) -> Tensor:
         """Map BGR bytes (batch, height, width, 3) to raw outputs (batch, row, column, output)."""

@@ -1,0 +1,121 @@
+"""Looking again for known ears: in the next key frame, and in the frames between two."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from eartrack.analysis.scenes import Change
+from eartrack.core import tuning
+from eartrack.core.results import Box, Ear
+from eartrack.core.settings import Settings
+from eartrack.detection.detector import Detector, Guess
+from eartrack.detection.grouping import is_apart, non_maximum_suppression
+from eartrack.detection.ownership import vouched
+from eartrack.imaging.views import Picture
+from eartrack.sources.base import Frame
+
+
+@dataclass(slots=True)
+class Scanned:
+    """A frame, and the ears found in it so far, with the networks' own scores."""
+
+    frame: Frame
+    picture: Picture
+    change: Change
+    ears: list[Ear]
+    headless: list[Ear] | None = None
+    """What a scan for ears alone found, if that was done ahead."""
+
+
+def follow(
+    detector: Detector, guesses: Sequence[Guess], settings: Settings, *, between: bool = False
+) -> list[Ear | None]:
+    """For each guess, the ear that is there, with the guess's owner; None if it is too faint."""
+    least, followed = tuning.HOLD_SHARE * detector.threshold(settings), []
+    found = detector.follow(guesses, settings, between=between)
+    for (_, guess), ear in zip(guesses, found, strict=True):
+        if ear and guess.person_id:
+            person_id, yaw_deg = guess.person_id, guess.head_yaw_deg
+            ear = replace(ear, side=guess.side, person_id=person_id, head_yaw_deg=yaw_deg)
+        followed.append(ear if ear and vouched(ear) >= least else None)
+    return followed
+
+
+def fill_between(
+    detector: Detector,
+    earlier: tuple[float, list[Ear]],
+    frames: list[Scanned],
+    key: Scanned,
+    settings: Settings,
+) -> None:
+    """Give these frames their ears, from the time and the ears of the key frame before them.
+
+    An ear that is in both key frames is looked for on the line between its two places, in all
+    frames at once. One that is in only one is followed from there, frame by frame.
+    """
+    start_s, ears = earlier
+    pairs = [(ear, same_ear(ear, key.ears)) for ear in ears]
+    spots = [
+        (scanned, _between(before, after, _share(scanned.frame.time_s, start_s, key.frame.time_s)))
+        for scanned in frames
+        for before, after in pairs
+        if after
+    ]
+    guesses = [(scanned.picture, guess) for scanned, guess in spots]
+    found = follow(detector, guesses, settings, between=True)
+    for (scanned, _), ear in zip(spots, found, strict=True):
+        if ear and _is_new(ear, scanned.ears):
+            scanned.ears.append(ear)
+    continued = [after for _, after in pairs]
+    new = [ear for ear in key.ears if not any(ear is other for other in continued)]
+    _trace(detector, frames[::-1], new, settings)
+    _trace(detector, frames, [before for before, after in pairs if not after], settings)
+
+
+def same_ear(ear: Ear, others: list[Ear]) -> Ear | None:
+    """The same ear among those of a neighbouring key frame."""
+    if owned := next((other for other in others if _is_same_slot(ear, other)), None):
+        return owned
+    centre, reach = ear.box.centre, tuning.FASTEST_MOVE * ear.box.size
+    near = (
+        other
+        for other in others
+        if other.side is ear.side
+        and not (ear.person_id and other.person_id)
+        and math.dist(other.box.centre, centre) < reach
+    )
+    return min(near, key=lambda other: math.dist(other.box.centre, centre), default=None)
+
+
+def moved(ear: Ear, across: float, down: float) -> Ear:
+    box = ear.box
+    if math.hypot(across, down) < tuning.SLOWEST_MOVE * box.size:
+        return ear
+    return replace(ear, box=box._replace(x=box.x + across, y=box.y + down))
+
+
+def _trace(detector: Detector, frames: list[Scanned], ears: list[Ear], settings: Settings) -> None:
+    for scanned in frames:
+        if not (ears := [ear for ear in ears if _is_new(ear, scanned.ears)]):
+            return
+        found = follow(detector, [(scanned.picture, ear) for ear in ears], settings)
+        traced = non_maximum_suppression(ear for ear in found if ear)
+        scanned.ears += [ear for ear in traced if _is_new(ear, scanned.ears)]
+        ears = [new or old for old, new in zip(ears, found, strict=True)]
+
+
+def _between(before: Ear, after: Ear, share: float) -> Ear:
+    box = Box(*(a + (b - a) * share for a, b in zip(before.box, after.box, strict=True)))
+    return replace(after, box=box, score=min(before.strength, after.strength))
+
+
+def _share(time_s: float, start_s: float, end_s: float) -> float:
+    return (time_s - start_s) / (end_s - start_s) if end_s > start_s else 0.0
+
+
+def _is_same_slot(ear: Ear, other: Ear) -> bool:
+    return ear.person_id is not None and ear.person_id == other.person_id and ear.side is other.side
+
+
+def _is_new(ear: Ear, others: list[Ear]) -> bool:
+    return is_apart(ear, others) and not any(_is_same_slot(ear, other) for other in others)
