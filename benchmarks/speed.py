@@ -38,7 +38,7 @@ from eartrack.training.metrics import Tally
 Detect = Callable[[Image], list[Ear]]
 SPEED_COLUMNS = ("Decoding alone", "eartrack", "YOLOv9-N", "Against YOLOv9-N")
 _REPEATS = 3
-_TURNS = 5
+_TURNS = 3
 _HAAR_FRAMES = 8
 _1080P = (1920, 1080)
 

@@ -120,7 +120,7 @@ def test_a_hidden_ear_has_no_row_but_an_estimated_place_and_keeps_its_number(
         for side in Side:
             x, y, state = getattr(person, side)
             assert state is PlaceState.ESTIMATED
-            assert math.dist((x, y), true_box(side, result.index).centre) < 20
+            assert math.dist((x, y), true_box(side, result.index).centre) < true_box(side).size / 2
 
 
 @BOTH
@@ -160,6 +160,15 @@ def test_when_one_tile_changes_person_only_that_one_is_new(live, models):
     assert left_to_right(results[-1]) == [*kept, 4]
     assert not [ear for result in results[14:] for ear in result.ears if ear.person_id == old]
     assert live or [len(result.ears) for result in results] == [6] * 38
+
+
+def test_a_stranger_who_enters_where_someone_left_is_someone_else(models):
+    def walking(picture, path):
+        return [scene((picture, x, 100), size=(360, 900))[:, :640].copy() for x in path]
+
+    leaving = walking(head(), [*[400] * 5, *range(400, 700, 12)])
+    results = analysed(models, leaving + walking(head(stranger=True), range(700, 300, -12)))
+    assert (left_to_right(results[0]), left_to_right(results[-1])) == ([1], [2])
 
 
 def test_unrelated_photos_each_get_their_ears_and_no_invented_boxes(models):

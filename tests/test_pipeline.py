@@ -57,7 +57,7 @@ def test_an_ear_found_between_scans_is_followed_back_to_when_it_appeared(
     ids=["jumps", "speeds"],
 )
 def test_no_frame_loses_the_ears_of_a_head_that(shift, live, models, pictures):
-    scanner, scanned = Scanner(models.finder, People(), live=live), []
+    scanner, scanned = Scanner(models.finder, People(eartrack.Box(0, 0, 920, 840)), live=live), []
     wide = np.pad(pictures[0], ((0, 600), (0, 600), (0, 0)))
     for index in range(20):
         scanned += scanner.update(

@@ -44,3 +44,17 @@ def test_identities_of_crossing_portraits():
     labels = [Label(box._replace(x=box.x - 120, y=box.y - 90), side) for side, box in EARS.items()]
     scene = crossing([(portrait()[90:370, 120:410].copy(), labels)] * 3, Random(0))
     assert identity_scores([accumulate(scene, ears_in(analyse(scene, live=False)))])["idf1"] >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("clip", "people", "most_tracks"),
+    [
+        ("ears/classroom_walk_out.mp4", 7, 14),
+        ("ears/face_then_none.mov", 1, 2),
+        ("empty/cars_overhead.mp4", 0, 0),
+    ],
+)
+def test_people_in_clips(shared, clip, people, most_tracks):
+    results = list(eartrack.track(shared / "video" / clip))
+    assert len({person.person_id for result in results for person in result.people}) == people
+    assert people <= len({ear.track_id for result in results for ear in result.ears}) <= most_tracks

@@ -9,6 +9,7 @@ from eartrack.core.results import Box, Ear, FrameResult, Side, State
 from eartrack.tracking.people import People
 from eartrack.tracking.tracker import KalmanTracker
 
+FRAME = Box(0, 0, 2000, 1000)
 BOTH = pytest.mark.parametrize("kind", ["file", "live"])
 
 
@@ -17,7 +18,7 @@ def ear(x, y=100, side=Side.LEFT, score=0.9):
 
 
 def run(kind, detections, times=None, cuts=(), smoothing=0.5):
-    tracker, results = KalmanTracker(Box(0, 0, 2000, 1000), People(), live=kind == "live"), []
+    tracker, results = KalmanTracker(FRAME, People(FRAME), live=kind == "live"), []
     for index, ears in enumerate(detections):
         frame = FrameResult(index, times[index] if times else index / 30, tuple(ears))
         results += tracker.update(frame, 0.4, smoothing, cut=index in cuts)

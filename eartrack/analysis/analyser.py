@@ -50,7 +50,7 @@ class Analyser:
         return map(self._steadier.update, self._tracker.finish())
 
     def _start(self) -> None:
-        people = People()
+        people = People(self._bounds)
         self._scanner = Scanner(self._models.finder, people, live=self._live)
         self._tracker = KalmanTracker(self._bounds, people, live=self._live, numbers=self._numbers)
 

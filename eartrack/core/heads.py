@@ -8,14 +8,14 @@ from eartrack.core.results import Box, Side
 Point = tuple[float, float]
 
 # Fitted to the training photos by `python -m benchmarks.heads --only anatomy`.
-_ACROSS = (0.37, 0.15, -0.12)
+_ACROSS = (0.37, 0.14, -0.16)
 """A left ear's distance right of the head's centre, in widths. These multiply the yaw's cosine,
 its sine, and their product."""
-EAR_DOWN = 0.09
+EAR_DOWN = 0.075
 """Its distance below the centre, in heights."""
 _SPREAD = 0.055
 """The usual error of both."""
-EAR_SHARE = 0.23
+EAR_SHARE = 0.22
 """An ear's usual size, as a share of its head's."""
 EAR_ASPECT = 0.55
 """Its usual width over its height."""

@@ -44,8 +44,6 @@ CLOSE_UP_SHARE = 0.15
 """Of a picture's shorter side. The head round a larger ear may not fit in the picture."""
 NEW_HEAD, HOLD_HEAD, SURE_HEAD = 0.6, 0.2, 0.9
 """The scores at which a head is worth following, is kept, and is a person even with no ear."""
-RETURNING_HEAD = 0.85
-"""Someone who has been hidden for a while needs this, or any look-alike could take them away."""
 HEAD_RECHECK_S = 0.6
 """A missed head's place is still checked for this long. After that, a scan must find it."""
 CELLS_PER_HEAD, CELL_CHANGE = 4, 10
@@ -92,6 +90,8 @@ CONFIRM_S = 0.06
 """A track shows once its detections have spanned this long. Most false ones last one frame."""
 FAINT_S = 0.3
 """An ear that is never clear shows after this long without a miss, if it is on a sure head."""
+FAR_SIDE, FAR_SIDE_SCORE = -0.35, 0.7
+"""Under 1% of the training ears face away by more, so there a track needs this score to show."""
 OWN_EAR_RATIO, OWN_EAR_SHIFT = 1.45, 0.14
 """How far a faint ear's size, and its height in heads, may be from those that it had when clear.
 Beyond that it is a tuft of hair beside whatever hides the ear."""
@@ -103,6 +103,9 @@ flash, or coming out from cover. While it is half behind another head, it waits 
 PERSON_MEMORY_S = 6.0
 """A hidden head keeps its number this long: three seconds wholly covered, and as long again for
 passing in and out of cover."""
+LEAVING_SHARE, LEAVER_MEMORY_S = 0.7, 1.0
+"""A head has left the picture if it vanishes with this middle part of it touching the edge. It is
+soon forgotten, since from behind the next to come in may look just the same."""
 ANGLE_MEMORY_S = 0.06
 """A head's roll and yaw are averaged over this long."""
 TENTATIVE_MEMORY_S = 0.2
@@ -145,6 +148,10 @@ TURNED_LOOK, WHOLE_TURN_DEG = 0.4, 90.0
 """A turn of the head explains up to this much, which it reaches at this angle."""
 LOOK_COST = 3.0
 """Times the distance, so that a stranger's look costs more than any move within reach."""
+DOUBTFUL_LOOK = 0.45
+"""The same for a head that may be none, or it could lead a hidden person away."""
+BEHIND_SHARE = 0.25
+"""With this much of its box under a surer head's, only an ear or a known look makes it a person."""
 CROWDED_SHARE = 0.1
 """With this much of its box under another head's, a look is partly the other's."""
 NEW_LOOK, MOST_LOOKS = 0.25, 16

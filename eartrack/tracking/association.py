@@ -66,25 +66,34 @@ def _head_costs(
     person: PersonTrack, heads: Sequence[tuple[Head, Look]], frames: tuple[int, int], time_s: float
 ) -> list[float]:
     was_hidden, is_cut_off = person.detected.frame < frames[0], person.is_cut_off(frames[1])
-    moves = _moving_costs(person.motion, [head.box for head, _ in heads], time_s, tuning.HEAD_REACH)
     is_long_gone = was_hidden and time_s - person.last.time_s > tuning.HEAD_RECHECK_S
     # After a cut, only the same look is the same person.
     unlikeness = person.gallery.distance if is_cut_off else person.gallery.surprise
-    most = tuning.RETURNING_LOOK if was_hidden else tuning.FOLLOWED_LOOK
+    usual = tuning.RETURNING_LOOK if was_hidden else tuning.FOLLOWED_LOOK
+    usual = person.cut_look if is_cut_off else usual
     handicap = _handicap(person, time_s, tuning.TENTATIVE_PERSON_COST)
-    costs = []
-    for (head, look), move in zip(heads, moves, strict=True):
+    found, costs = [head for head, _ in heads], []
+    for (head, look), move in zip(heads, _head_moves(person, found, time_s), strict=True):
         cost = _IMPOSSIBLE
-        if move < 1 and not (is_long_gone and head.score < tuning.RETURNING_HEAD):
+        if move < 1:
+            is_doubtful = is_behind(head, found) or (is_long_gone and head.score < tuning.SURE_HEAD)
             apart = max(unlikeness(look), 0)
-            # Half behind another head, a look proves nothing.
-            is_excused = not is_cut_off and is_crowded(
-                head, (h.box for h, _ in heads if h is not head)
-            )
-            if apart < (person.cut_look if is_cut_off else most) or is_excused:
+            if apart < (min(usual, tuning.DOUBTFUL_LOOK) if is_doubtful else usual):
                 cost = handicap + (move + tuning.LOOK_COST * apart) / 2
         costs.append(cost)
     return costs
+
+
+def _head_moves(person: PersonTrack, heads: Sequence[Head], time_s: float) -> list[float]:
+    """Going behind another head, a box shrinks and lags, so where it was last clear counts too."""
+    boxes = [head.box for head in heads]
+    return _moving_costs(person.motion, boxes, time_s, tuning.HEAD_REACH, person.clear_box)
+
+
+def is_behind(head: Head, heads: Iterable[Head]) -> bool:
+    """Much of it lies under a surer head. The networks also imagine heads there."""
+    surer = (other.box for other in heads if other.score > head.score)
+    return any(head.box.within(box).area > tuning.BEHIND_SHARE * head.box.area for box in surer)
 
 
 def is_crowded(head: Head, others: Iterable[Box]) -> bool:
@@ -92,7 +101,7 @@ def is_crowded(head: Head, others: Iterable[Box]) -> bool:
 
 
 def is_within_reach(person: PersonTrack, head: Head, time_s: float) -> bool:
-    return _moving_costs(person.motion, [head.box], time_s, tuning.HEAD_REACH)[0] < 1
+    return _head_moves(person, [head], time_s)[0] < 1
 
 
 def _handicap(track: Track | PersonTrack, time_s: float, tentative_cost: float) -> float:
@@ -101,15 +110,20 @@ def _handicap(track: Track | PersonTrack, time_s: float, tentative_cost: float) 
 
 
 def _moving_costs(
-    motion: Motion, boxes: Sequence[Box], time_s: float, reach: tuning.Reach
+    motion: Motion,
+    boxes: Sequence[Box],
+    time_s: float,
+    reach: tuning.Reach,
+    clear: Box | None = None,
 ) -> list[float]:
     hidden_s = time_s - motion.time_s
-    furthest = motion.box.size * min(reach.at_once + reach.per_s * hidden_s, reach.most)
+    clear = clear or motion.box
+    furthest = clear.size * min(reach.at_once + reach.per_s * hidden_s, reach.most)
     # Since it was last seen, it carried on, or (which is less likely) it stopped.
     guesses = (
         (motion.expected(time_s), 0),
         (motion.cruised(time_s), tuning.CRUISED_COST),
-        (motion.box, tuning.STOPPED_COST),
+        (clear, tuning.STOPPED_COST),
     )
     places = [(box.centre, box.size, doubt) for box, doubt in guesses]
     return [

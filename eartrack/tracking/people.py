@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from eartrack.core import tuning
 from eartrack.core.heads import Head, Point
 from eartrack.core.results import Box
-from eartrack.tracking.association import associate_heads, is_crowded, is_within_reach
+from eartrack.tracking.association import associate_heads, is_behind, is_crowded, is_within_reach
 from eartrack.tracking.looks import Look
 from eartrack.tracking.person import PersonTrack
 from eartrack.tracking.trail import Sighting
@@ -21,7 +21,8 @@ class People:
     another's place inherits nothing.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, bounds: Box) -> None:
+        self._bounds = bounds
         self.tracks: dict[int, PersonTrack] = {}
         """By key. One that has ended stays until its frames have been given out."""
         self._keys = itertools.count(1)
@@ -64,6 +65,10 @@ class People:
             each.ended = each.is_lost(self._frame, time_s)
         paired = associate_heads(self._alive(), heads, (self._frame, frame), time_s)
         missing = [each for each in self._alive() if each.confirmed and each not in paired.values()]
+        for each in self._alive():
+            each.has_left = each in missing and self._is_at_edge(each.last.seen.box)
+            if each.has_left:
+                each.interrupt(frame)
         hidden = [each for each in missing if not each.is_cut_off(frame)]
         lately = [each for each in hidden if time_s - each.last.time_s < tuning.HEAD_RECHECK_S]
         unseen, found = [each.motion.expected(time_s) for each in lately], {}
@@ -81,7 +86,10 @@ class People:
                     person.gallery.add(look)
                 elif not person.confirmed:
                     person.prolong_doubt(time_s)
-                person.add(sighting, smoothing)
+                behind = is_behind(head, (other for other, _ in heads))
+                if not behind and head.score >= tuning.SURE_HEAD:
+                    person.clear_box = head.box
+                person.add(sighting, smoothing, is_behind=behind)
             found[person.key] = head
         self._frame, self._time_s = frame, time_s
         return found
@@ -106,6 +114,10 @@ class People:
             person.trusted_from_s += tuning.TAKEOVER_S
         self.tracks[person.key] = person
         return person
+
+    def _is_at_edge(self, head: Box) -> bool:
+        middle = Box.around(*head.centre, *[tuning.LEAVING_SHARE * head.size] * 2)
+        return middle.within(self._bounds).area < 0.99 * middle.area
 
     def _alive(self) -> list[PersonTrack]:
         return [person for person in self.tracks.values() if not person.ended]

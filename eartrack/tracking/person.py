@@ -17,20 +17,23 @@ class PersonTrack(Trail[Head]):
         self.gallery = Gallery(look)
         self.detected = first
         """Its last true detection. Later sightings were inferred from an ear."""
+        self.clear_box = first.seen.box
+        """Where it was last sure, and not behind another head."""
         self.trusted_from_s = first.time_s
         """Until then it may be someone else, in odd light."""
         self.cut_look = tuning.SAME_LOOK
         """The most that its look may differ across the latest cut."""
+        self.has_left = False
         self._clear_ears: dict[Side, tuple[float, float]] = {}
         self._sure_s = 0.0
         """For how long it has been detected beyond doubt."""
 
-    def add(self, sighting: Sighting[Head], smoothing: float) -> None:
+    def add(self, sighting: Sighting[Head], smoothing: float, *, is_behind: bool = False) -> None:
         head, last = sighting.seen, self.last
         step_s = sighting.time_s - last.time_s
         if head.score:
             self.detected = sighting
-        if min(head.score, last.seen.score) >= tuning.SURE_HEAD:
+        if min(head.score, last.seen.score) >= tuning.SURE_HEAD and not is_behind:
             self._sure_s += step_s
         if self._sure_s >= tuning.HEAD_CONFIRM_S:
             self.confirm(sighting.time_s)
@@ -58,6 +61,7 @@ class PersonTrack(Trail[Head]):
     def is_lost(self, previous_index: int, time_s: float) -> bool:
         """Given the last frame in which heads were looked for."""
         memory_s = tuning.PERSON_MEMORY_S if self.confirmed else tuning.TENTATIVE_MEMORY_S
+        memory_s = tuning.LEAVER_MEMORY_S if self.has_left else memory_s
         return self.detected.frame < previous_index and time_s - self.detected.time_s > memory_s
 
     def expected(self, time_s: float) -> Head:

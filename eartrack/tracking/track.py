@@ -1,6 +1,7 @@
 """The life of one ear, from its first detection until it is forgotten."""
 
 from eartrack.core import tuning
+from eartrack.core.heads import facing
 from eartrack.core.results import Ear, Side
 from eartrack.tracking.person import PersonTrack
 from eartrack.tracking.trail import Sighting, Trail
@@ -38,7 +39,9 @@ class Track(Trail[Ear]):
 
     def consider(self, threshold: float, *, is_lone_frame: bool) -> None:
         """Confirm it, if its latest detection is enough. In a lone frame, no other can follow."""
-        if self.last.seen.strength < threshold:
+        ear = self.last.seen
+        is_far_side = facing(ear.head_yaw_deg or 0, ear.side) < tuning.FAR_SIDE
+        if ear.strength < max(threshold, tuning.FAR_SIDE_SCORE * is_far_side):
             return
         if self._best >= tuning.clear_score(threshold):
             has_lasted = is_lone_frame or self.last.time_s - self.born_s >= tuning.CONFIRM_S
