@@ -22,6 +22,7 @@ from benchmarks.common import (
 )
 from benchmarks.degradations import DEGRADATIONS, Labelled
 from benchmarks.peers import Haar, Yolo
+from eartrack.analysis.models import Models
 from eartrack.core.results import Box, Ear, Image, Side
 from eartrack.detection.config import ModelConfig
 from eartrack.detection.ensemble import Ensemble
@@ -41,6 +42,13 @@ MODELS = {"eartrack": None, "`--model paper`": "paper"}
 
 def detector(model: str | None, **settings: float) -> Detect:
     return partial(eartrack.detect, settings=eartrack.Settings(model=model, **settings))
+
+
+def ears_alone(model: str | None, **settings: float) -> Detect:
+    """The paper's method, with no heads."""
+    chosen = eartrack.Settings(model=model, **settings)
+    networks = Models(chosen).detector
+    return lambda image: networks.detect(Octaves(image), chosen)
 
 
 def labelled(photos: Iterable[Photo]) -> list[Labelled]:
@@ -181,7 +189,8 @@ def paper(options: Namespace) -> None:
             group(ensemble.scan(Octaves(image), 24)[0], ensemble.config.support)
             for image, _ in pictures
         ]
-        three = [detector(model, threshold=thresholds[0])(image) for image, _ in pictures]
+        detect = ears_alone(model, threshold=thresholds[0])
+        three = [detect(image) for image, _ in pictures]
         for networks, found in (("L alone", alone), ("three networks", three)):
             rows.append(
                 [f"{name}, {networks}", *(f1(found, threshold) for threshold in thresholds)]
@@ -192,7 +201,7 @@ def paper(options: Namespace) -> None:
     by_size = {
         size: [_with_ear_of(size, *one) for one in pictures[::2] if one[1]] for size in sizes
     }
-    detectors = {name: detector(model) for name, model in MODELS.items()} | {
+    detectors = {name: ears_alone(model) for name, model in MODELS.items()} | {
         "Haar": Haar(options.material / "peers")
     }
     for title, sets in (

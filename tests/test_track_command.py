@@ -162,9 +162,7 @@ def test_the_demo_has_ears_in_every_frame(cli, tmp_path):
     assert cli("demo", "--csv", "demo.csv").code == 0
     found = rows(tmp_path / "demo.csv")
     assert len({row["frame"] for row in found if row["side"]}) == 240
-    assert (
-        len({row["track_id"] for row in found}) == 2 * len({row["person_id"] for row in found}) == 4
-    )
+    assert [len({row[name] for row in found}) for name in ("person_id", "track_id")] == [3, 6]
 
 
 def test_help_imports_nothing_heavy():

@@ -26,8 +26,9 @@ Guess = tuple[Picture, Ear]
 
 _BAND = (5, 9)
 """Rows and columns of L's windows on a head: from its eyes to its chin, and a little past it."""
-_TURN_MARGINS = {0: 0, 45: 6, 90: 6, 135: 1, 180: 0, 225: 1, 270: 6, 315: 6}
-"""The log-odds by which each turn must win. An upright ear can score as well on its side."""
+_TURN_MARGINS = {0: 0, 135: 6, 180: 0, 225: 6}
+"""The log-odds by which each turn must win. Sideways ones are left out: an upright ear can score
+as well on its side, and one that does lie on its side is seldom found at all."""
 _LEAST_INSIDE = 0.3
 """With less of its box inside the picture, an ear is mostly a guess."""
 _SIZE_SLACK = 0.7
