@@ -167,7 +167,7 @@ PARTS = {part.__name__: part for part in (identities, places)}
 
 if __name__ == "__main__":
     parser = parser_for(__doc__, PARTS, peer=True)
-    parser.add_argument("--seed", type=int, default=0, help="decides the scenes")
+    parser.add_argument("--seed", type=int, default=10, help="decides the scenes")
     arguments = parser.parse_args()
     for part in arguments.only:
         PARTS[part](arguments)

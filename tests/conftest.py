@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ from eartrack.analysis.models import Models
 from eartrack.cli.main import main
 from tests.media import RATE, encode, swaying
 
+# The tests run on every core already, and torch's idle threads would spin beside them.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 

@@ -97,9 +97,11 @@ OWN_EAR_RATIO, OWN_EAR_SHIFT = 1.45, 0.14
 Beyond that it is a tuft of hair beside whatever hides the ear."""
 HEAD_CONFIRM_S = 0.35
 """A head with no ear shows once it has been sure for this long."""
-TAKEOVER_S, LONGEST_TAKEOVER_S = 0.5, 1.2
+TAKEOVER_S, LONGEST_TAKEOVER_S = 0.5, 1.5
 """A new head waits this long if it could be someone who is missing: the same person under a
-flash, or coming out from cover. While it is half behind another head, it waits longer."""
+flash, or coming out from cover. While it is close by another head, it waits longer."""
+CLOSE_BY = 1.15
+"""Between two heads' centres. Hair and shoulders reach beyond a box."""
 PERSON_MEMORY_S = 6.0
 """A hidden head keeps its number this long: three seconds wholly covered, and as long again for
 passing in and out of cover."""

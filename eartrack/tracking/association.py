@@ -78,7 +78,11 @@ def _head_costs(
         if move < 1:
             is_doubtful = is_behind(head, found) or (is_long_gone and head.score < tuning.SURE_HEAD)
             apart = max(unlikeness(look), 0)
-            if apart < (min(usual, tuning.DOUBTFUL_LOOK) if is_doubtful else usual):
+            most = min(usual, tuning.DOUBTFUL_LOOK) if is_doubtful else usual
+            if is_long_gone:
+                # The further from where they should be, the more a look has to prove.
+                most -= (most - tuning.SAME_LOOK) * min(2 * move, 1)
+            if apart < most:
                 cost = handicap + (move + tuning.LOOK_COST * apart) / 2
         costs.append(cost)
     return costs

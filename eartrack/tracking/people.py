@@ -1,6 +1,7 @@
 """From the heads found in a frame to whose they are."""
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
 
 from eartrack.core import tuning
@@ -84,7 +85,11 @@ class People:
             else:
                 if not is_crowded(head, others + unseen):
                     person.gallery.add(look)
-                elif not person.confirmed:
+                is_close = (
+                    math.dist(box.centre, head.box.centre) < tuning.CLOSE_BY * box.size
+                    for box in others
+                )
+                if not person.confirmed and any(is_close):
                     person.prolong_doubt(time_s)
                 behind = is_behind(head, (other for other, _ in heads))
                 if not behind and head.score >= tuning.SURE_HEAD:
