@@ -38,7 +38,7 @@ from eartrack.training.metrics import Tally
 Detect = Callable[[Image], list[Ear]]
 SPEED_COLUMNS = ("Decoding alone", "eartrack", "YOLOv9-N", "Against YOLOv9-N")
 _REPEATS = 3
-_TURNS = 3
+_TURNS = 5
 _HAAR_FRAMES = 8
 _1080P = (1920, 1080)
 
@@ -77,9 +77,11 @@ def fastest_peer(path: Path, trial: Callable[[Detect], object]) -> Yolo:
     return min((Yolo(path, n) for n in counts), key=lambda peer: timed(partial(trial, peer))[0])
 
 
-def side_by_side[Result](*works: Callable[[], Result]) -> list[tuple[float, Result]]:
+def side_by_side[Result](
+    *works: Callable[[], Result], turns: int = _TURNS
+) -> list[tuple[float, Result]]:
     """Mean seconds over several turns. The best turn would depend on the machine's fast spells."""
-    rounds = [[timed(work, 1) for work in works] for _ in range(_TURNS)]
+    rounds = [[timed(work, 1) for work in works] for _ in range(turns)]
     return [(fmean(s for s, _ in runs), runs[0][1]) for runs in zip(*rounds, strict=True)]
 
 
@@ -95,11 +97,11 @@ class Race(NamedTuple):
         return [*rates, f"{self.peer_s / self.ours_s:.1f}×"]
 
 
-def race(clip: Path, peer: Path) -> Race:
+def race(clip: Path, peer: Path, turns: int = _TURNS) -> Race:
     next(eartrack.track(clip))  # Importing and loading are not what is timed.
     yolo = fastest_peer(peer, partial(run_on, clip, limit=30))
     (decoding_s, _), ours, theirs = side_by_side(
-        partial(decode, clip), partial(track, clip), partial(run_on, clip, yolo)
+        partial(decode, clip), partial(track, clip), partial(run_on, clip, yolo), turns=turns
     )
     return Race(decoding_s, *ours, *theirs)
 
@@ -140,6 +142,13 @@ def video(options: Namespace) -> None:
 
     speeds = (*SPEED_COLUMNS, "Against Haar")
     print_table(("Clip", "Size", *speeds, "F1", "F1, exhaustive", "F1, YOLOv9-N"), rows())
+
+
+def quick(options: Namespace) -> None:
+    """One turn on each real clip, and only against YOLOv9-N."""
+    clips = clips_in(options.material / "video/ears") + clips_in(options.material / "video/empty")
+    rows = ([clip.stem, *race(clip, options.peer, turns=1).speeds()] for clip in clips)
+    print_table(("Clip", *SPEED_COLUMNS), rows)
 
 
 def stills(options: Namespace) -> None:
@@ -193,7 +202,7 @@ def masks(options: Namespace) -> None:
     print_table(("Clip, with masks", "Ears in a frame", "Frames/s", "Added ms for each ear"), rows)
 
 
-PARTS = {"video": video, "stills": stills, "masks": masks}
+PARTS = {"quick": quick, "video": video, "stills": stills, "masks": masks}
 
 if __name__ == "__main__":
     options = parser_for(__doc__, PARTS, peer=True).parse_args()
