@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         FrameResult,
         Person,
         PlaceState,
+        QualityParts,
         Side,
         State,
     )
@@ -33,6 +34,7 @@ __all__ = [
     "FrameResult",
     "Person",
     "PlaceState",
+    "QualityParts",
     "Settings",
     "Side",
     "SourceError",

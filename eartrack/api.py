@@ -19,7 +19,7 @@ from eartrack.analysis.stills import analyse_still
 from eartrack.core.columns import COLUMNS, EAR_FIELDS, rows_of
 from eartrack.core.errors import ResultsError, SettingsError, SourceError
 from eartrack.core.results import Ear, FrameResult, Image
-from eartrack.core.settings import Settings
+from eartrack.core.settings import MODEL_SETTINGS, Settings
 from eartrack.core.urls import is_address, public_name
 from eartrack.formats.csv_reader import load_csv
 from eartrack.imaging.overlay import draw_overlay
@@ -220,7 +220,7 @@ def _checked(settings: object) -> Settings:
 
 def _shared_models(settings: Settings) -> Models:
     """Calls share their models, which are read again only if a file has changed."""
-    names = {name: getattr(settings, name) for name in ("model", "head_model", "mask_model")}
+    names = {name: getattr(settings, name) for name in MODEL_SETTINGS}
     chosen = Settings(device=settings.device, **names)
     files = tuple(locate(model) for model in names.values() if model)
     with _loading:

@@ -177,14 +177,14 @@ def _train(parser: ArgumentParser) -> None:
     add("--out", required=True, type=Path, metavar="FILE", help="the model file to write")
     add(
         "--architecture",
-        choices=("default", "paper", "heads", "segnet", "ped-ced"),
-        help="a detector (default, paper), heads, or masks (segnet, ped-ced)",
+        choices=("default", "paper", "heads", "landmarks", "segnet", "ped-ced"),
+        help="a detector (default, paper), heads, landmarks, or masks (segnet, ped-ced)",
     )
     add(
         "--from",
         dest="start",
         metavar="MODEL",
-        help="fine-tune a model file, or a shipped one: detector, paper, heads, segnet, ped-ced",
+        help="fine-tune a model file, or a shipped one: detector, or an architecture's name",
     )
     add("--rounds", type=_count, help="rounds, with a checkpoint after each")
     add("--steps", type=_count, help="batches for each network in each round")
@@ -240,9 +240,10 @@ def _detection(parser: ArgumentParser) -> None:
         help="the smallest ear (24, and more in a picture beyond 4K)",
     )
     add("--mirrored", action="store_true", default=None, help="the source shows a mirror image")
-    add("--refine", action="store_true", help="give each ear a mask, its area and its tilt")
+    add("--refine", action="store_true", help="give each ear a mask and its area")
     add("--model", metavar="FILE", help="a detector from 'eartrack train', or 'paper'")
     add("--head-model", metavar="FILE", help="head networks from 'eartrack train'")
+    add("--landmark-model", metavar="FILE", help="a landmark network from 'eartrack train'")
     add(
         "--mask-model",
         metavar="FILE",

@@ -106,6 +106,23 @@ class Stance(NamedTuple):
 
 UPRIGHT = Stance()
 
+LANDMARKS = 55
+"""The points of the iBUG ear scheme: 0–19 the outline from the front of the helix round to the
+lobe, 20–34 the inner helix, 35–38 the tragus, 39–49 the concha, and 50–54 the upper antihelix."""
+TOP, LOBE, TRAGUS = 3, 17, 37
+
+
+class QualityParts(NamedTuple):
+    """What makes a picture of an ear good. Each is from 0 to 1, and 1 is best."""
+
+    sharpness: float
+    size: float
+    exposure: float
+    squareness: float
+    """How squarely the ear faces the camera."""
+    uncovered: float
+    """How little of it is behind hair or anything else, or beyond the picture's edge."""
+
 
 @dataclass(frozen=True, slots=True)
 class Ear:
@@ -125,7 +142,8 @@ class Ear:
     mask_area: int | None = None
     """The number of those pixels."""
     tilt_deg: float | None = None
-    """How far the mask's long axis is turned clockwise from upright, from -90 to 90."""
+    """How far its long axis is turned clockwise from upright, from -90 to 90: its mask's, or with
+    no mask its outline's."""
     corrected: bool = False
     """True if a person changed or drew it."""
     drawn: bool = False
@@ -134,6 +152,12 @@ class Ear:
     """Whose it is: from 1 in each source or still. None for an ear with no head round it."""
     head_yaw_deg: float | None = None
     """That person's `yaw_deg`."""
+    landmarks: Floats | None = field(default=None, hash=False, repr=False)
+    """The x and y of each of the `LANDMARKS`, in the picture's pixels."""
+    quality: float | None = None
+    """How good a picture of the ear this is, from 0 to 1; None when it was not detected."""
+    quality_parts: QualityParts | None = field(default=None, compare=False)
+    """What the quality is made of. They are not saved."""
     stance: Stance = field(default=UPRIGHT, compare=False, repr=False)
     """How the networks look at it. It is not saved."""
 

@@ -9,6 +9,7 @@ from types import NoneType
 from eartrack.core.errors import SettingsError
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
+MODEL_SETTINGS = ("model", "head_model", "landmark_model", "mask_model")
 SMALLEST_MIN_EAR = 8
 MAX_PIXELS = 150_000_000
 OVER_THE_LIMIT = f"over the limit of {MAX_PIXELS // 10**6} megapixels"
@@ -16,9 +17,7 @@ _KINDS: dict[str, tuple[tuple[type, ...], str]] = {
     "threshold": ((Real, NoneType), "0.5"),
     "min_ear": ((Real, NoneType), "32"),
     "smoothing": ((Real,), "0.5"),
-    "model": ((str, PathLike, NoneType), '"mine.safetensors"'),
-    "head_model": ((str, PathLike, NoneType), '"mine.safetensors"'),
-    "mask_model": ((str, PathLike, NoneType), '"mine.safetensors"'),
+    **dict.fromkeys(MODEL_SETTINGS, ((str, PathLike, NoneType), '"mine.safetensors"')),
 }
 """What each setting may be, with an example."""
 
@@ -42,6 +41,8 @@ class Settings:
     """A detector from `eartrack train`, or "paper". None takes the default one."""
     head_model: Path | str | None = None
     """Head networks from `eartrack train`. None takes the default ones."""
+    landmark_model: Path | str | None = None
+    """A landmark network from `eartrack train`. None takes the default one."""
     mask_model: Path | str | None = None
     """A SegNet from `eartrack train`, or "ped-ced". None takes the one that refines detections.
     Naming one turns `masks` on."""
@@ -69,7 +70,7 @@ class Settings:
     @property
     def model_files(self) -> list[Path]:
         """The user's own model files: inputs, which no output may replace."""
-        return [Path(model) for model in (self.model, self.head_model, self.mask_model) if model]
+        return [Path(model) for name in MODEL_SETTINGS if (model := getattr(self, name))]
 
     def min_ear_for(self, width: int, height: int) -> float:
         """The smallest ear in force for a picture of this size."""

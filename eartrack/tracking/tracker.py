@@ -194,6 +194,8 @@ class KalmanTracker:
             mask=seen.mask if is_seen else None,
             person_id=person_id,
             head_yaw_deg=head.yaw_deg if head else None,
+            landmarks=seen.landmarks if is_seen else None,
+            quality_parts=seen.quality_parts if is_seen else None,
             stance=seen.stance,
         )
 
