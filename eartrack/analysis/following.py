@@ -25,6 +25,8 @@ class Scanned:
     ears: list[Ear]
     headless: list[Ear] | None = None
     """What a scan for ears alone found, if that was done ahead."""
+    is_key: bool = False
+    """Whether its heads were looked for. Live, they are in every frame."""
 
 
 def follow(

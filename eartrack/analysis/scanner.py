@@ -97,7 +97,7 @@ class Scanner:
         held, self._held = self._held, []
         if held:
             *between, key = held
-            key.ears = self._surveyor.survey(key, depth, settings)
+            key.ears, key.is_key = self._surveyor.survey(key, depth, settings), True
             if between:
                 fill_between(self._detector, self._key, between, key, settings)
             self._key = key.frame.time_s, key.ears

@@ -79,11 +79,13 @@ class HeadDetector:
     corrects the box, four more vote on the roll, and the last sees the head as it knows heads best.
     """
 
-    def __init__(self, model: Weights[HeadModelConfig], threads: int = 1) -> None:
-        """Runs on the CPU, where `threads` share the scan."""
+    def __init__(
+        self, model: Weights[HeadModelConfig], threads: int = 1, device: str = "cpu"
+    ) -> None:
+        """The scan runs on `device`, or is shared by `threads`. The rest is little work."""
         self.config = config = model.config
         self.model_hash = model.digest()
-        self._scan = Stage.on("cpu", model.part("scan", config.scan), threads)
+        self._scan = Stage.on(device, model.part("scan", config.scan), threads)
         self._confirm = Stage.on("cpu", model.part("confirm", config.confirm))
 
     def find(
