@@ -2,6 +2,8 @@
 
 import itertools
 import re
+import select
+import socket
 import socketserver
 import ssl
 import struct
@@ -12,6 +14,7 @@ from fractions import Fraction
 
 import av
 import cv2
+from pythonosc.osc_bundle import OscBundle
 
 from tests.media import RATE
 
@@ -151,3 +154,31 @@ def serving_files(folder, manner="", authority=None):
 
             server.get_request = accept_securely
         yield server
+
+
+class OscListener:
+    """A UDP port on loopback, which is read only when asked."""
+
+    def __init__(self):
+        self.socket = socket.socket(type=socket.SOCK_DGRAM)
+        self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 22)
+        self.socket.bind(("127.0.0.1", 0))
+        self.port = self.socket.getsockname()[1]
+        self.address = f"127.0.0.1:{self.port}"
+
+    def datagrams(self):
+        """Those that have arrived since it was last asked."""
+        found = []
+        while select.select([self.socket], [], [], 0.02 * (not found))[0]:
+            found.append(self.socket.recv(1 << 16))
+        return found
+
+    def messages(self):
+        """Likewise, each as its address followed by its values."""
+        return [(m.address, *m.params) for d in self.datagrams() for m in OscBundle(d)]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.socket.close()
