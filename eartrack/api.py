@@ -128,14 +128,15 @@ class Tracker:
         return result
 
 
-def draw(image: AnyImage, result: FrameResult | Iterable[Ear]) -> Image:
+def draw(image: AnyImage, result: FrameResult | Iterable[Ear], *, landmarks: bool = False) -> Image:
     """A BGR copy of the image, with the window's overlay for a frame's result or for some ears."""
     drawn = as_image(image).copy()
     given = result.ears if isinstance(result, FrameResult) else result
     ears = list(given) if isinstance(given, Iterable) else [given]
     if not all(isinstance(ear, Ear) for ear in ears):
         raise ResultsError("draw takes one FrameResult, or the ears from eartrack.detect")
-    draw_overlay(drawn, ears, result.people if isinstance(result, FrameResult) else ())
+    people = result.people if isinstance(result, FrameResult) else ()
+    draw_overlay(drawn, ears, people, landmarks=landmarks)
     return drawn
 
 

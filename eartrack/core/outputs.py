@@ -50,9 +50,13 @@ class Outputs:
     paths: Mapping[OutputKind, Path] = field(default_factory=dict)
     jsonl: bool = False
     sharpest: bool = False
-    """Keep only each track's sharpest crop."""
+    """Keep only each track's crop of the highest quality."""
+    best: int | None = None
+    """Keep only so many crops of each person's left and right ear, turned upright."""
     trails: bool = False
     """Draw each ear's last second in the annotated video."""
+    draw_landmarks: bool = False
+    """In the annotated video."""
 
     def __bool__(self) -> bool:
         return bool(self.paths) or self.jsonl

@@ -13,9 +13,9 @@ from eartrack.sources.video import Video
 
 
 class AnnotatedVideoSink(Sink):
-    def __init__(self, path: Path, *, trails: bool = False) -> None:
+    def __init__(self, path: Path, *, trails: bool = False, landmarks: bool = False) -> None:
         self._path = path
-        self._trails = trails
+        self._trails, self._landmarks = trails, landmarks
         self._recent = Recent()
         self._writer: VideoWriter | None = None
         self._sound: Sound | None = None
@@ -39,7 +39,13 @@ class AnnotatedVideoSink(Sink):
         if self._trails:
             self._recent.add(replace(result, image=None))
         drawn = result.image.copy()
-        draw_overlay(drawn, result.ears, result.people, trails=self._recent.results)
+        draw_overlay(
+            drawn,
+            result.ears,
+            result.people,
+            trails=self._recent.results,
+            landmarks=self._landmarks,
+        )
         self._writer.write(drawn, result.time_s - self._start_s)
         if self._sound:
             self._sound.copy_until(result.time_s - self._start_s)

@@ -140,7 +140,7 @@ def claim(
 def _sink_makers(outputs: Outputs) -> dict[OutputKind, Callable[[Path], Sink]]:
     """The CSV comes last: once it is finished, so is everything else."""
     return {
-        VIDEO: partial(AnnotatedVideoSink, trails=outputs.trails),
+        VIDEO: partial(AnnotatedVideoSink, trails=outputs.trails, landmarks=outputs.draw_landmarks),
         CROPS: partial(CropSink, sharpest_only=outputs.sharpest),
         MASKS: MaskSink,
         SUMMARY: SummarySink,

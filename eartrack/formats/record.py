@@ -40,6 +40,8 @@ class SourceFacts(msgspec.Struct, frozen=True, kw_only=True):
     model_hash: str | None = None
     head_model_hash: str | None = None
     """None where no people were looked for."""
+    landmark_model_hash: str | None = None
+    """None where the ears were given no landmarks and no quality."""
     mask_model_hash: str | None = None
     settings: SettingsUsed | None = None
     """None for results read from a CSV that had no record of them."""

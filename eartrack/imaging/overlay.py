@@ -8,7 +8,18 @@ import cv2
 import numpy as np
 
 from eartrack.core.heads import Head, Point, cos_and_sin
-from eartrack.core.results import Box, Ear, FrameResult, Image, Person, Side, State
+from eartrack.core.results import (
+    LOBE,
+    TOP,
+    TRAGUS,
+    Box,
+    Ear,
+    FrameResult,
+    Image,
+    Person,
+    Side,
+    State,
+)
 
 Colour = tuple[int, int, int]
 _PALETTE = (
@@ -21,6 +32,11 @@ _INK = (16, 16, 16)
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _SHIFT = 4
 """Bits of sub-pixel precision. Rounding to whole pixels would make a steady box shiver."""
+_CURVES = (slice(0, 20), slice(20, 35), slice(35, 50), slice(50, 55))
+"""Of the landmarks: the outline, the inner helix, the tragus with the concha, and the antihelix."""
+_LEAST_FOR_CURVES = 7
+"""An ear's size in label heights, below which more than its outline would hide it."""
+_WHITE = (255, 255, 255)
 
 
 class View(NamedTuple):
@@ -72,6 +88,8 @@ def draw_overlay(
     people: Sequence[Person] = (),
     view: View = AS_IS,
     trails: Iterable[FrameResult] = (),
+    *,
+    landmarks: bool = False,
 ) -> None:
     """Draw in place, on a picture that is already scaled and mirrored as `view` says."""
     width = image.shape[1]
@@ -87,6 +105,8 @@ def draw_overlay(
             _draw_mask(image, ear, view)
         frame = _frame_of(view.place(ear.box, width), ear.state is State.DETECTED or ear.corrected)
         _stroke(image, [paths[ear.track_id], *frame], colour_of(ear.person_id, ear.side), line)
+        if landmarks:
+            draw_landmarks(image, ear, view, text_px)
     for person in people:
         above = view.place(person.head, width)
         _draw_label(image, f"P{person.person_id}", colour_of(person.person_id), above, 0, text_px)
@@ -95,6 +115,26 @@ def draw_overlay(
         lean = 1 if (ear.side is Side.LEFT) != view.mirror else -1
         colour = colour_of(ear.person_id, ear.side)
         _draw_label(image, label(ear), colour, view.place(ear.box, width), lean, text_px)
+
+
+def draw_landmarks(image: Image, ear: Ear, view: View = AS_IS, text_px: float = 11) -> None:
+    """Its curves as thin lines, and a dot on its top, lobe and tragus."""
+    if ear.landmarks is None:
+        return
+    shown = ear.landmarks * view.scale
+    if view.mirror:
+        shown[:, 0] = image.shape[1] - shown[:, 0]
+    # OpenCV counts from the first pixel's centre, and results from its corner.
+    points = (np.nan_to_num(shown - 0.5).clip(-1e6, 1e6) * 2**_SHIFT).round().astype(np.int32)
+    line = max(round(text_px / 14), 1)
+    if np.isfinite(shown).all():
+        is_large = ear.box.size * view.scale >= _LEAST_FOR_CURVES * text_px
+        curves = [points[curve] for curve in (_CURVES if is_large else _CURVES[:1])]
+        cv2.polylines(image, curves, False, _WHITE, line, cv2.LINE_AA, _SHIFT)
+    colour = colour_of(ear.person_id, ear.side)
+    for point in points[[TOP, LOBE, TRAGUS]].tolist():
+        for shade, radius in ((_INK, 2 * line + 2), (colour, 2 * line + 1)):
+            cv2.circle(image, point, radius << _SHIFT, shade, cv2.FILLED, cv2.LINE_AA, _SHIFT)
 
 
 def _stroke(image: Image, strokes: list[list[Point]], colour: Colour, thickness: int) -> None:
@@ -163,4 +203,4 @@ def _draw_mask(image: Image, ear: Ear, view: View) -> None:
     outlines, _ = cv2.findContours(
         inside.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_TC89_L1
     )
-    cv2.drawContours(image, outlines, -1, (255, 255, 255), 1, cv2.LINE_AA, offset=(left, top))
+    cv2.drawContours(image, outlines, -1, _WHITE, 1, cv2.LINE_AA, offset=(left, top))

@@ -1,0 +1,34 @@
+"""An ear cut out upright by its landmarks, at one size whatever its own."""
+
+import math
+
+import numpy as np
+
+from eartrack.core.results import LOBE, TOP, Floats, Image
+from eartrack.imaging.octaves import Place
+from eartrack.imaging.views import SparingOctaves
+
+SIZE = (192, 256)
+"""Width and height."""
+_FILL = 0.8
+"""The share of the picture's height that the ear takes, or of its width if that comes first."""
+
+
+def upright_ear(image: Image, landmarks: Floats, size: tuple[int, int] = SIZE) -> Image:
+    """With its top straight above its lobe. It is turned and scaled, but never mirrored."""
+    cut = np.empty((size[1], size[0], 3), np.uint8)
+    SparingOctaves(image).warp(cut, *upright_place(landmarks, size))
+    return cut
+
+
+def upright_place(landmarks: Floats, size: tuple[int, int] = SIZE) -> Place:
+    """The centre and axes of that view, for a picture's `warp`."""
+    x, y = landmarks[LOBE] - landmarks[TOP]
+    angle = math.atan2(-x, y)
+    cos, sin = math.cos(angle), math.sin(angle)
+    to_picture = np.array([(cos, -sin), (sin, cos)])
+    turned = landmarks @ to_picture
+    low, high = np.nanmin(turned, axis=0), np.nanmax(turned, axis=0)
+    step = float((np.maximum(high - low, 1) / size).max()) / _FILL
+    centre_x, centre_y = (to_picture @ (low + high) / 2).tolist()
+    return (centre_x, centre_y), (step * cos, -step * sin, step * sin, step * cos)
