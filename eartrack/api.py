@@ -170,7 +170,8 @@ def to_dataframe(results: Iterable[FrameResult], source: FileName = "") -> "pand
     name, given = public_name(source), results if isinstance(results, Iterable) else [results]
     rows = (row for result in given for row in rows_of(name, _as_frame(result)))
     whole_numbers = {each.attribute: "Int64" for each in EAR_FIELDS if each.kind in (int, bool)}
-    return pandas.DataFrame(rows, columns=COLUMNS).astype(whole_numbers)
+    floats = {name: float for each in EAR_FIELDS if each.scale > 1 for name in each.columns}
+    return pandas.DataFrame(rows, columns=COLUMNS).astype(whole_numbers | floats)
 
 
 def _as_frame(result: object) -> FrameResult:

@@ -12,6 +12,7 @@ from PySide6.QtCore import QSettings
 
 import eartrack
 from eartrack import Settings, Side
+from eartrack.core.columns import COLUMNS
 from eartrack.core.results import Ear
 from eartrack.detection.config import ModelConfig
 from eartrack.detection.detector import Detector
@@ -77,8 +78,8 @@ def test_a_corrected_csv_opens_whole_stays_protected_and_exports_the_same(cli):
     assert marks == [(2, 3, True), (4, 1, False)]
     assert "holds corrections" in cli("track", "clip.mp4", "--csv", "clip.csv", "--overwrite").err
     assert cli("export", "clip.csv", "--csv", "again.csv").code == 0
-    no_people = {"person_id": "", "head_yaw_deg": ""}
-    assert rows(Path("again.csv")) == [row | no_people for row in rows(Path("clip.csv"))]
+    empty = dict.fromkeys(COLUMNS, "")
+    assert rows(Path("again.csv")) == [empty | row for row in rows(Path("clip.csv"))]
 
 
 def test_its_results_give_bouts_but_no_table_of_people_that_would_pass_for_empty(cli):

@@ -47,7 +47,10 @@ def test_the_tables_keep_their_contracts_and_agree(tracked):
         "left_x,left_y,left_state,right_x,right_y,right_state"
     )
     assert ",".join(bouts[0]) == "source,person_id,name,side,track_id,start_s,end_s,duration_s"
-    assert list(rows(Path("ears.csv"))[0])[-3:] == ["wall_time", "person_id", "head_yaw_deg"]
+    assert list(rows(Path("ears.csv"))[0])[-10:] == [
+        *("wall_time", "person_id", "head_yaw_deg", "quality"),
+        *("top_x", "top_y", "lobe_x", "lobe_y", "tragus_x", "tragus_y"),
+    ]
     assert {row["source"] for row in (*people, *bouts, *summary, person)} == {"'=clip.mp4"}
     assert [row["left_state"][0] for row in people] == list("s" * 15 + "e" * 30 + "s" * 15)
     assert [line["people"][0]["left_x"] for line in tracked] == [float(r["left_x"]) for r in people]

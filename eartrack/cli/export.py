@@ -13,13 +13,19 @@ from eartrack.cli.console import progress, say
 from eartrack.cli.main import Exit
 from eartrack.cli.parser import outputs_from, span_from
 from eartrack.core.errors import ResultsError, SettingsError
-from eartrack.core.outputs import COCO, CSV, MASKS, PEOPLE, Outputs
+from eartrack.core.outputs import COCO, CSV, LANDMARK_TABLE, MASKS, PEOPLE, Outputs
 from eartrack.core.settings import Settings
 from eartrack.core.wording import counted
 from eartrack.export.exports import Exports
 from eartrack.formats.csv_reader import SavedCsv, load_csv
 from eartrack.formats.record import record_path
-from eartrack.review.exporting import Stored, damages_of, needs_masks, write_stored
+from eartrack.review.exporting import (
+    Stored,
+    check_exportable,
+    damages_of,
+    needs_masks,
+    write_stored,
+)
 from eartrack.review.pairing import find_video
 from eartrack.sources.base import WHOLE, Span
 from eartrack.sources.opening import files_of
@@ -33,6 +39,8 @@ def run(options: Namespace) -> Exit:
     sources = list(_within(span, _sources(saved, options, outputs)))
     if not sources:
         raise ResultsError(f"{saved.path}: has no frame between --start and --end")
+    for source in sources:
+        check_exportable(source.facts, outputs)
     settings = Settings(masks=True, mask_model=options.mask_model, device=options.device or "auto")
     models = Models(settings) if needs_masks(sources[0].facts, outputs) else None
     videos = [source.video or find_video(saved) for source in sources[:1]]
@@ -56,9 +64,10 @@ def _sources(saved: SavedCsv, options: Namespace, outputs: Outputs) -> list[Stor
         return [Stored.of_video(saved, options.source)]
     sources = [Stored.without_video(saved, name) for name in saved.sources]
     if any(source.is_still for source in saved.sources.values()):
-        if not set(outputs.paths) <= {CSV, COCO, PEOPLE}:
+        if not set(outputs.paths) <= {CSV, COCO, PEOPLE, LANDMARK_TABLE}:
             raise SettingsError(
-                f"{saved.path}: is of stills, which give only --csv, --people and --coco"
+                f"{saved.path}: is of stills, which give only "
+                "--csv, --people, --landmarks and --coco"
             )
     elif len(sources) > 1 and outputs.take_one_source:
         raise SettingsError("that output takes a single source; name its video with --source")

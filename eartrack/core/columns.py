@@ -8,11 +8,32 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from eartrack.core.results import Box, Ear, EarPlace, FrameResult, Person, Side, State
+import numpy as np
+
+from eartrack.core.results import (
+    LOBE,
+    TOP,
+    TRAGUS,
+    Box,
+    Ear,
+    EarPlace,
+    Floats,
+    FrameResult,
+    Person,
+    Side,
+    State,
+)
 
 Cell = str | int | float | None
 SKIPPED = "skipped"
 """The `state` of a live frame that was not analysed."""
+NAMED_POINTS = {"top": TOP, "lobe": LOBE, "tragus": TRAGUS}
+"""The landmarks that have columns."""
+NAMED_TERMS = np.array([2 * point + axis for point in NAMED_POINTS.values() for axis in (0, 1)])
+"""Where those columns lie in the flattened landmarks."""
+POINT_SCALE = 100
+"""Every place is saved to a hundredth of a pixel."""
+_ANGLE_SCALE, _SHARE_SCALE = 10, 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,10 +42,11 @@ class Field:
 
     attribute: str
     kind: type[Any]
-    """`int`, `float`, `bool`, an enumeration of texts, or a named tuple of floats."""
-    digits: int = 0
+    """`int`, `float`, `bool`, an enumeration of texts, a named tuple of floats, or an array."""
+    scale: int = 1
+    """Floats are rounded to one part in this."""
     parts: tuple[str, ...] = ()
-    """A named tuple's columns."""
+    """The columns of a named tuple, or of the landmarks' `NAMED_TERMS`."""
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -34,27 +56,34 @@ class Field:
         if value is None:
             return [None] * len(self.columns)
         if self.parts:
-            return [round(float(part), self.digits) for part in value]
+            parts = value.take(NAMED_TERMS).tolist() if self.kind is np.ndarray else value
+            return [*_rounded(parts, self.scale)]
         if self.kind is float:
-            return [round(value, self.digits)]
+            return [*_rounded((value,), self.scale)]
         return [str(value) if isinstance(value, str) else int(value)]
 
 
-_ANGLE_DIGITS = 1
-BOX = Field("box", Box, 2, Box._fields)
-SCORE = Field("score", float, 4)
+BOX = Field("box", Box, POINT_SCALE, Box._fields)
+POINTS = Field(
+    "landmarks",
+    np.ndarray,
+    POINT_SCALE,
+    tuple(f"{name}_{axis}" for name in NAMED_POINTS for axis in "xy"),
+)
 EAR_FIELDS = (
     Field("track_id", int),
     Field("side", Side),
     BOX,
-    SCORE,
+    Field("score", float, _SHARE_SCALE),
     Field("state", State),
-    Field("raw_box", Box, 2, tuple(f"raw_{name}" for name in Box._fields)),
+    Field("raw_box", Box, POINT_SCALE, tuple(f"raw_{name}" for name in Box._fields)),
     Field("corrected", bool),
     Field("mask_area", int),
-    Field("tilt_deg", float, 1),
+    Field("tilt_deg", float, _ANGLE_SCALE),
     Field("person_id", int),
-    Field("head_yaw_deg", float, _ANGLE_DIGITS),
+    Field("head_yaw_deg", float, _ANGLE_SCALE),
+    Field("quality", float, _SHARE_SCALE),
+    POINTS,
 )
 EAR_COLUMNS = tuple(column for field in EAR_FIELDS for column in field.columns)
 # Columns are only ever added at the end, so those of later fields follow `wall_time`.
@@ -88,9 +117,9 @@ def person_terms(person: Person) -> list[float]:
     """All that is stored of a person. Which of their ears were seen follows from the ears."""
     return [
         person.person_id,
-        *(round(term, BOX.digits) for term in person.head),
-        *(round(angle, _ANGLE_DIGITS) for angle in (person.yaw_deg, person.roll_deg)),
-        *(round(term, BOX.digits) for term in (*person.left[:2], *person.right[:2])),
+        *_rounded(person.head, POINT_SCALE),
+        *_rounded((person.yaw_deg, person.roll_deg), _ANGLE_SCALE),
+        *_rounded((*person.left[:2], *person.right[:2]), POINT_SCALE),
     ]
 
 
@@ -117,9 +146,23 @@ def rows_of(source: str, result: FrameResult, *, still: bool = False) -> Iterato
         yield [*start, *cells[:_WALL_TIME_AT], wall_time, *cells[_WALL_TIME_AT:]]
 
 
+def rounded_box(box: Box) -> Box:
+    return Box(*_rounded(box, POINT_SCALE))
+
+
 def saved_box(ear: Ear) -> Box:
     """Rounded as in the CSV, so that an output is the same when it is made from that."""
-    return Box(*(round(term, BOX.digits) for term in ear.box))
+    return rounded_box(ear.box)
+
+
+def saved_points(landmarks: Floats) -> Floats:
+    """The same for landmarks."""
+    # Adding zero turns -0.0 into 0.0.
+    return np.rint(landmarks * POINT_SCALE) / POINT_SCALE + 0.0
+
+
+def saved_quality(ear: Ear) -> float | None:
+    return None if ear.quality is None else _rounded((ear.quality,), _SHARE_SCALE)[0]
 
 
 def saved_people(result: FrameResult) -> list[Person]:
@@ -133,7 +176,12 @@ def saved_people(result: FrameResult) -> list[Person]:
 
 def saved_score(ear: Ear) -> float:
     """The same for formats that need a score: a drawn ear is certain, and a predicted one 0."""
-    return 1.0 if ear.drawn else round(ear.strength, SCORE.digits)
+    return 1.0 if ear.drawn else _rounded((ear.strength,), _SHARE_SCALE)[0]
+
+
+def _rounded(numbers: Iterable[float], scale: int) -> list[float]:
+    # As NumPy rounds, and several times faster than `round` to a number of digits.
+    return [round(number * scale) / scale for number in numbers]
 
 
 def _no_ear(result: FrameResult) -> list[Cell]:

@@ -31,7 +31,10 @@ BOUTS = OutputKind(
 PERSON_SUMMARY = OutputKind(
     "person-summary", "Summary by person", "a row for each person", ".by-person.csv", False, True
 )
-COCO = OutputKind("coco", "COCO", "boxes as COCO JSON", ".coco.json", False, True)
+LANDMARK_TABLE = OutputKind(
+    "landmarks", "Landmarks", "all 55 points of each ear", ".landmarks.csv", False, True
+)
+COCO = OutputKind("coco", "COCO", "boxes and keypoints as COCO JSON", ".coco.json", False, True)
 MOT = OutputKind("mot", "MOT", "tracks as MOT Challenge text", ".mot.txt")
 VIDEO = OutputKind("video", "Annotated video", "an MP4 with the overlay", ".annotated.mp4")
 CROPS = OutputKind("crops", "Crops", "a picture of each ear", ".crops", True)
@@ -39,7 +42,10 @@ MASKS = OutputKind("masks", "Masks", "a picture of the ears' pixels", ".masks", 
 
 OUTPUT_KINDS = {
     kind.name: kind
-    for kind in (CSV, SUMMARY, PEOPLE, BOUTS, PERSON_SUMMARY, COCO, MOT, VIDEO, CROPS, MASKS)
+    for kind in (
+        *(CSV, SUMMARY, PEOPLE, BOUTS, PERSON_SUMMARY, LANDMARK_TABLE),
+        *(COCO, MOT, VIDEO, CROPS, MASKS),
+    )
 }
 
 

@@ -11,6 +11,7 @@ from eartrack.core.outputs import (
     COCO,
     CROPS,
     CSV,
+    LANDMARK_TABLE,
     MASKS,
     MOT,
     PEOPLE,
@@ -30,6 +31,7 @@ from eartrack.formats.claims import check_distinct, claim_file, claim_folder
 from eartrack.formats.coco_writer import CocoSink
 from eartrack.formats.csv_writer import CsvSink
 from eartrack.formats.json_lines import JsonLinesSink
+from eartrack.formats.landmark_table import LandmarkSink
 from eartrack.formats.mot import MotSink
 from eartrack.formats.people import PeopleSink
 from eartrack.formats.person_summary import PersonSummarySink
@@ -85,6 +87,11 @@ class Exports:
                 sink.is_live = bool(source and source.live)
                 sink.sound_from = source if isinstance(source, Video) else None
             sink.begin(facts)
+
+    def resume(self, facts: SourceFacts) -> None:
+        """Go on with a source that was begun earlier, for several that take turns."""
+        for sink in self._sinks:
+            sink.resume(facts)
 
     def write(self, result: FrameResult) -> None:
         for sink in self._sinks:
@@ -147,6 +154,7 @@ def _sink_makers(outputs: Outputs) -> dict[OutputKind, Callable[[Path], Sink]]:
         PEOPLE: PeopleSink,
         BOUTS: BoutSink,
         PERSON_SUMMARY: PersonSummarySink,
+        LANDMARK_TABLE: LandmarkSink,
         COCO: CocoSink,
         MOT: MotSink,
         CSV: CsvSink,

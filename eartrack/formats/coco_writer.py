@@ -4,14 +4,17 @@ import itertools
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
-from eartrack.core.columns import saved_box, saved_score
-from eartrack.core.results import FrameResult, Side
+from eartrack.core.columns import NAMED_POINTS, saved_box, saved_points, saved_quality, saved_score
+from eartrack.core.results import LANDMARKS, Ear, FrameResult, Side
+from eartrack.core.shapes import CURVES
 from eartrack.formats.sink import TextSink
 from eartrack.formats.spool import Spool, list_item
 
 _CATEGORIES = {Side.LEFT: 1, Side.RIGHT: 2}
 DESCRIPTION = "Model-labelled by eartrack"
+_VISIBLE = 2
 
 
 class CocoSink(TextSink):
@@ -20,7 +23,9 @@ class CocoSink(TextSink):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self._annotations, self._image_ids = Spool(path), itertools.count(1)
-        categories = [{"id": n, "name": f"{side}_ear"} for side, n in _CATEGORIES.items()]
+        categories = [
+            {"id": n, "name": f"{side}_ear", **_scheme()} for side, n in _CATEGORIES.items()
+        ]
         start = {"info": {"description": DESCRIPTION}, "categories": categories}
         self.append(msgspec.json.encode(start)[:-1] + b',"images":[')
 
@@ -44,6 +49,8 @@ class CocoSink(TextSink):
                 "track_id": ear.track_id,
                 "corrected": ear.corrected,
                 "person_id": ear.person_id,
+                "quality": saved_quality(ear),
+                **_keypoints(ear),
             }
             self._annotations.add(annotation)
 
@@ -57,3 +64,25 @@ class CocoSink(TextSink):
     def close(self) -> None:
         self._annotations.close()
         super().close()
+
+
+def _scheme() -> dict[str, object]:
+    """The keypoints' names, and the pairs that a viewer joins, which COCO counts from 1."""
+    names = {point: name for name, point in NAMED_POINTS.items()}
+    numbers = range(1, LANDMARKS + 1)
+    return {
+        "keypoints": [names.get(point, f"point_{point}") for point in range(LANDMARKS)],
+        "skeleton": [pair for curve in CURVES for pair in itertools.pairwise(numbers[curve])],
+    }
+
+
+def _keypoints(ear: Ear) -> dict[str, object]:
+    """A point that is not known is three zeros."""
+    flat, count = [0] * (3 * LANDMARKS), 0
+    if ear.landmarks is not None:
+        points = saved_points(ear.landmarks)
+        known = np.isfinite(points[:, 0])
+        points[~known] = 0
+        flat[0::3], flat[1::3] = points.T.tolist()
+        flat[2::3], count = (_VISIBLE * known).tolist(), int(np.count_nonzero(known))
+    return {"num_keypoints": count, "keypoints": flat}

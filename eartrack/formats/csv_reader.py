@@ -13,7 +13,7 @@ from typing import Any
 
 import msgspec
 
-from eartrack.core.columns import EAR_FIELDS, SKIPPED, Field, person_from
+from eartrack.core.columns import EAR_FIELDS, POINTS, SKIPPED, Field, person_from
 from eartrack.core.errors import ResultsError
 from eartrack.core.results import Ear, FrameResult, State
 from eartrack.core.urls import is_address, public_name
@@ -29,6 +29,7 @@ from eartrack.formats.record import (
     was_edited,
 )
 from eartrack.formats.safe_files import PARTIAL
+from eartrack.formats.saved_shapes import SavedShapes
 
 Cells = dict[str, str]
 _MOST_ABSENT_FRAMES = 10_000_000
@@ -99,10 +100,16 @@ def load_csv(path: Path) -> SavedCsv:
     record = read_record(record_path(path))
     if record and record.format > FORMAT_VERSION:
         raise ResultsError(f"{path}: made by a newer eartrack; upgrade to open it")
-    builders: dict[str, _Builder] = defaultdict(_Builder)
+    try:
+        shapes = SavedShapes(record)
+    except ValueError as error:
+        raise ResultsError(f"{record_path(path)}: its landmarks are damaged: {error}") from error
+    builders: dict[str, _Builder] = {}
     with CsvTable(path) as table:
         for cells in table:
-            builders[cells["source"].removeprefix("'")].add(cells)
+            if (name := cells["source"].removeprefix("'")) not in builders:
+                builders[name] = _Builder(name, shapes)
+            builders[name].add(cells)
     if not builders:
         raise ResultsError(f"{path}: has no rows")
     sources = {name: builder.built() for name, builder in builders.items()}
@@ -141,7 +148,8 @@ def read_wall_times(path: Path) -> dict[int, datetime]:
 
 
 class _Builder:
-    def __init__(self) -> None:
+    def __init__(self, name: str, shapes: SavedShapes) -> None:
+        self._name, self._shapes = name, shapes
         self._source = SavedSource()
         self._ears: dict[int, list[Ear]] = defaultdict(list)
         self._tracks: dict[int, dict[int, Ear]] = defaultdict(dict)
@@ -156,7 +164,7 @@ class _Builder:
             source.frames[frame] = FrameResult(frame, time_s, (), is_skipped, _wall_time(cells))
         if not (cells["track_id"] or cells["x"]):
             return
-        ear = _ear(cells)
+        ear = self._ear(frame, cells)
         if source.is_still:
             self._ears[frame].append(ear)
             return
@@ -176,6 +184,21 @@ class _Builder:
         for frame, ears in self._ears.items():
             frames[frame] = replace(frames[frame], ears=tuple(ears), skipped=False)
         return self._source
+
+    def _ear(self, frame: int, cells: Cells) -> Ear:
+        # The score has the last word, in case someone has emptied or filled it.
+        cells["state"] = State.DETECTED if cells["score"] else State.PREDICTED
+        values = {field.attribute: _value(field, cells) for field in EAR_FIELDS}
+        box, side = values["box"], values["side"]
+        if box is None or side is None:
+            raise ValueError(f"the ear has no {'side' if box else 'box'}")
+        if min(box.width, box.height) < 0:
+            raise ValueError("the box has a negative size")
+        if not 0 <= (values["quality"] or 0) <= 1:
+            raise ValueError(f"quality is {cells['quality']!r}, not from 0 to 1")
+        if named := values[POINTS.attribute]:
+            values[POINTS.attribute] = self._shapes.landmarks(self._name, frame, box, side, named)
+        return Ear(**values)
 
 
 def _with_drawn_marked(track: dict[int, Ear]) -> Iterator[tuple[int, Ear]]:
@@ -200,24 +223,13 @@ def _with_drawn_marked(track: dict[int, Ear]) -> Iterator[tuple[int, Ear]]:
             yield frame, ear
 
 
-def _ear(cells: Cells) -> Ear:
-    # The score has the last word, in case someone has emptied or filled it.
-    cells["state"] = State.DETECTED if cells["score"] else State.PREDICTED
-    values = {field.attribute: _value(field, cells) for field in EAR_FIELDS}
-    if missing := [name for name in ("box", "side") if values[name] is None]:
-        raise ValueError(f"the ear has no {missing[0]}")
-    ear = Ear(**values)
-    if min(ear.box.width, ear.box.height) < 0:
-        raise ValueError("the box has a negative size")
-    return ear
-
-
 def _value(field: Field, cells: Cells) -> Any:
     name = field.columns[0]
     if not cells.get(name):
         return False if field.kind is bool else None
     if field.parts:
-        return field.kind(*(_number(cells, part) for part in field.parts))
+        numbers = [_number(cells, part) for part in field.parts]
+        return numbers if field is POINTS else field.kind(*numbers)
     if field.kind is float:
         return _number(cells, name)
     if not issubclass(field.kind, StrEnum):

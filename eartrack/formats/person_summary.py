@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from eartrack.core.results import FrameResult, Side
-from eartrack.formats.bouts import TimedSink
+from eartrack.formats.bouts import Tally, TallySink
+from eartrack.formats.record import SourceFacts
 
 COLUMNS = (
     *("source", "person_id", "name", "first_frame", "last_frame", "first_time_s", "last_time_s"),
@@ -21,9 +22,14 @@ class _Presence:
     seconds: float = 0.0
 
 
-class PersonSummarySink(TimedSink):
+class PersonSummarySink(TallySink):
     def __init__(self, path: Path) -> None:
-        super().__init__(path, COLUMNS)
+        super().__init__(path, COLUMNS, _People)
+
+
+class _People(Tally):
+    def __init__(self, source: SourceFacts) -> None:
+        super().__init__(source)
         self._people: dict[int, _Presence] = {}
 
     def lasted(self, result: FrameResult, seconds: float) -> None:
@@ -36,12 +42,11 @@ class PersonSummarySink(TimedSink):
                 presence.last = now
                 presence.seconds += seconds
 
-    def source_rows(self) -> Iterable[Iterable[object]]:
+    def rows(self) -> Iterable[Iterable[object]]:
         durations = defaultdict(list)
         for bout in self.bouts:
             durations[bout.person_id, bout.side].append(bout.duration_s)
-        people, self._people = self._people, {}
-        for number, presence in sorted(people.items()):
+        for number, presence in sorted(self._people.items()):
             frames, times = zip(presence.first, presence.last, strict=True)
             sides = [durations[number, side] for side in Side]
             seconds = (round(total, 6) for total in (presence.seconds, *map(sum, sides)))

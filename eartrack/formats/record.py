@@ -10,9 +10,10 @@ from typing import Annotated
 import msgspec
 
 from eartrack.core.columns import PERSON_TERMS
+from eartrack.formats.shape_blocks import Entry, unpack
 from eartrack.sources.base import WHOLE, Source, Span
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _SAMPLE_BYTES = 1 << 18
 
 
@@ -59,6 +60,8 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     """Of its last source."""
     people: msgspec.Raw = msgspec.field(default_factory=lambda: msgspec.Raw(b"[]"))
     """Those in each frame, for which the CSV has no rows. `stored_people` reads them."""
+    landmarks: msgspec.Raw = msgspec.field(default_factory=lambda: msgspec.Raw(b"[]"))
+    """All those of each ear, of which the CSV has three. `stored_shapes` reads them."""
 
 
 def record_path(csv: Path) -> Path:
@@ -92,13 +95,19 @@ def stored_people(record: Record) -> list[tuple[int, int, list[float]]]:
     return msgspec.json.decode(record.people, type=list[tuple[source, int, terms]])
 
 
+def stored_shapes(record: Record) -> Iterator[Entry]:
+    blocks = msgspec.json.decode(record.landmarks, type=list[bytes])
+    return chain.from_iterable(map(unpack, blocks))
+
+
 def encode_record(
     sources: list[SourceFacts],
     csv_hash: str | None = None,
     last_frame: int | None = None,
     people: Iterable[bytes] = (),
+    landmarks: Iterable[bytes] = (),
 ) -> Iterator[bytes]:
-    """In pieces, since `people`, which are the contents of that list, may be long."""
+    """In pieces, since `people` and `landmarks`, the contents of those lists, may be long."""
     program = f"eartrack {version('eartrack')}"
     record = Record(
         format=FORMAT_VERSION,
@@ -107,8 +116,8 @@ def encode_record(
         csv_hash=csv_hash,
         last_frame=last_frame,
     )
-    before, bracket, after = msgspec.json.format(msgspec.json.encode(record)).rpartition(b"]")
-    return chain([before], people, [bracket + after + b"\n"])
+    start, between, end = msgspec.json.format(msgspec.json.encode(record)).rsplit(b"]", 2)
+    return chain([start], people, [b"]" + between], landmarks, [b"]" + end + b"\n"])
 
 
 def read_record(path: Path) -> Record | None:

@@ -22,6 +22,10 @@ class Sink(ABC):
         """The results that follow are of this source."""
         self.source = source
 
+    def resume(self, source: SourceFacts) -> None:
+        """They are again of this source, which was begun earlier. Cameras take turns so."""
+        self.source = source
+
     @abstractmethod
     def write(self, result: FrameResult) -> None: ...
 
@@ -43,14 +47,20 @@ class TextSink(Sink):
         with naming_faults(path):
             self._file = start_partial(path).open("xb", buffering=0)
         self._size = 0
+        self._text = io.StringIO()
+        self._writer = csv.writer(self._text)
         if header:
             self.append_rows([header])
         self._header_size = self._size
 
     def append_rows(self, rows: Iterable[Iterable[object]]) -> None:
-        text = io.StringIO()
-        csv.writer(text).writerows(rows)
-        self.append(text.getvalue().encode())
+        self.append(self.encoded(rows))
+
+    def encoded(self, rows: Iterable[Iterable[object]]) -> bytes:
+        self._text.seek(0)
+        self._text.truncate()
+        self._writer.writerows(rows)
+        return self._text.getvalue().encode()
 
     def append(self, content: bytes) -> None:
         with naming_faults(self.path):

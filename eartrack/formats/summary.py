@@ -7,7 +7,8 @@ from pathlib import Path
 
 from eartrack.core.columns import saved_score
 from eartrack.core.results import Ear, FrameResult, Side
-from eartrack.formats.bouts import TimedSink
+from eartrack.formats.bouts import Tally, TallySink
+from eartrack.formats.record import SourceFacts
 
 COLUMNS = (
     *("source", "track_id", "side", "first_frame", "last_frame", "first_time_s", "last_time_s"),
@@ -49,15 +50,20 @@ class TrackSummary:
             self.total_score += saved_score(ear)
 
 
-class SummarySink(TimedSink):
+class SummarySink(TallySink):
     def __init__(self, path: Path) -> None:
-        super().__init__(path, COLUMNS)
+        super().__init__(path, COLUMNS, _Tracks)
+
+
+class _Tracks(Tally):
+    def __init__(self, source: SourceFacts) -> None:
+        super().__init__(source)
         self._tracks: dict[int, tuple[TrackSummary, int]] = {}
         """Each with the count of skipped frames when it began."""
         self._skipped = 0
 
-    def write(self, result: FrameResult) -> None:
-        super().write(result)
+    def add(self, result: FrameResult) -> None:
+        super().add(result)
         self._skipped += result.skipped
         for ear in result.ears:
             new = TrackSummary(ear.side, result.index, 0, result.time_s, 0), self._skipped
@@ -66,12 +72,11 @@ class SummarySink(TimedSink):
             track.skipped_frames = self._skipped - skipped_before
             track.add(ear)
 
-    def source_rows(self) -> Iterable[Iterable[object]]:
+    def rows(self) -> Iterable[Iterable[object]]:
         visible_s: dict[int, float] = defaultdict(float)
         for bout in self.bouts:
             visible_s[bout.track_id] += bout.duration_s
-        tracks, self._tracks = self._tracks, {}
-        for number, (track, _) in sorted(tracks.items()):
+        for number, (track, _) in sorted(self._tracks.items()):
             yield (
                 *(number, track.side),
                 *(track.first_frame, track.last_frame, track.first_time_s, track.last_time_s),

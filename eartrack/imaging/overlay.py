@@ -20,6 +20,7 @@ from eartrack.core.results import (
     Side,
     State,
 )
+from eartrack.core.shapes import CURVES
 
 Colour = tuple[int, int, int]
 _PALETTE = (
@@ -32,8 +33,6 @@ _INK = (16, 16, 16)
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _SHIFT = 4
 """Bits of sub-pixel precision. Rounding to whole pixels would make a steady box shiver."""
-_CURVES = (slice(0, 20), slice(20, 35), slice(35, 50), slice(50, 55))
-"""Of the landmarks: the outline, the inner helix, the tragus with the concha, and the antihelix."""
 _LEAST_FOR_CURVES = 7
 """An ear's size in label heights, below which more than its outline would hide it."""
 _WHITE = (255, 255, 255)
@@ -129,7 +128,7 @@ def draw_landmarks(image: Image, ear: Ear, view: View = AS_IS, text_px: float = 
     line = max(round(text_px / 14), 1)
     if np.isfinite(shown).all():
         is_large = ear.box.size * view.scale >= _LEAST_FOR_CURVES * text_px
-        curves = [points[curve] for curve in (_CURVES if is_large else _CURVES[:1])]
+        curves = [points[curve] for curve in (CURVES if is_large else CURVES[:1])]
         cv2.polylines(image, curves, False, _WHITE, line, cv2.LINE_AA, _SHIFT)
     colour = colour_of(ear.person_id, ear.side)
     for point in points[[TOP, LOBE, TRAGUS]].tolist():

@@ -1,10 +1,9 @@
 """An ear cut out upright by its landmarks, at one size whatever its own."""
 
-import math
-
 import numpy as np
 
-from eartrack.core.results import LOBE, TOP, Floats, Image
+from eartrack.core.results import Floats, Image
+from eartrack.core.shapes import upright_axes
 from eartrack.imaging.octaves import Place
 from eartrack.imaging.views import SparingOctaves
 
@@ -23,12 +22,10 @@ def upright_ear(image: Image, landmarks: Floats, size: tuple[int, int] = SIZE) -
 
 def upright_place(landmarks: Floats, size: tuple[int, int] = SIZE) -> Place:
     """The centre and axes of that view, for a picture's `warp`."""
-    x, y = landmarks[LOBE] - landmarks[TOP]
-    angle = math.atan2(-x, y)
-    cos, sin = math.cos(angle), math.sin(angle)
-    to_picture = np.array([(cos, -sin), (sin, cos)])
+    to_picture = upright_axes(landmarks)
     turned = landmarks @ to_picture
     low, high = np.nanmin(turned, axis=0), np.nanmax(turned, axis=0)
     step = float((np.maximum(high - low, 1) / size).max()) / _FILL
     centre_x, centre_y = (to_picture @ (low + high) / 2).tolist()
-    return (centre_x, centre_y), (step * cos, -step * sin, step * sin, step * cos)
+    xx, xy, yx, yy = (step * to_picture).ravel().tolist()
+    return (centre_x, centre_y), (xx, xy, yx, yy)

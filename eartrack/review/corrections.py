@@ -8,6 +8,7 @@ import numpy as np
 
 from eartrack.core.errors import ResultsError
 from eartrack.core.results import Box, Ear, Person, Side
+from eartrack.core.shapes import stretch_between
 from eartrack.review.tracks import Results, Rows, TrackRows, Tracks, as_rows, joined
 
 
@@ -58,7 +59,7 @@ def set_box(
 ) -> Tracks:
     """Adjust a track's box in one frame, or give it one there. The track may be new.
 
-    `people` are those in that frame.
+    `people` are those in that frame. Landmarks that the row had follow the box.
     """
     track = tracks.get(number, TrackRows(side, as_rows([])))
     person_id = track.person_id if number in tracks else _bearer(people, box)
@@ -66,10 +67,22 @@ def set_box(
     ear = Ear(box, side, None, raw_box=box, corrected=True, drawn=True)
     ear = replace(ear, person_id=person_id, head_yaw_deg=yaw_deg)
     start, stop = track.frames.searchsorted([frame, frame + 1]).tolist()
-    if stop > start and (old := track.ear(number, start)).score is not None:
-        ear = replace(old, box=box, corrected=True, mask_area=None, tilt_deg=None)
-    rows = joined(track.rows[:start], as_rows([(frame, ear)]), track.rows[stop:])
+    row = as_rows([(frame, None, ear)])
+    for old in track.rows[start:stop]:
+        if not math.isnan(old["score"]):
+            row = _marked(track.rows[start:stop])
+            row["box"], row["mask_area"] = box, np.nan
+        row["shape"], row["tilt_deg"] = old["shape"], _tilt_in(box, old)
+    rows = joined(track.rows[:start], row, track.rows[stop:])
     return {**tracks, number: TrackRows(track.side, rows)}
+
+
+def _tilt_in(box: Box, old: np.void) -> float:
+    """That of landmarks which are stretched to this box. A mask's goes with the mask."""
+    if math.isnan(old["shape"]):
+        return math.nan
+    (across, down), tilt = stretch_between(Box(*old["box"]), box), math.radians(old["tilt_deg"])
+    return math.degrees(math.atan2(across * math.sin(tilt), down * math.cos(tilt)))
 
 
 def track_to_draw_in(

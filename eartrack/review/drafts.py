@@ -24,9 +24,10 @@ from eartrack.core.user_data import data_folder
 from eartrack.formats.claims import locked
 from eartrack.formats.record import SourceFacts
 from eartrack.formats.safe_files import naming_faults
+from eartrack.formats.shape_blocks import ShapeStore
 from eartrack.review.tracks import ROW, Results, Rows, TrackRows, Tracks, joined
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _LENGTH_BYTES = 8
 _FLOAT = np.dtype("<f8")
 
@@ -47,6 +48,7 @@ class _Frames(msgspec.Struct):
     skipped: list[int]
     wall_times: dict[int, str]
     people: bytes = b""
+    shapes: list[bytes] = msgspec.field(default_factory=list)
 
 
 class _Splice(msgspec.Struct):
@@ -74,7 +76,8 @@ class Draft:
             draft = cls(_folder() / f"{origin.facts.fingerprint}-{uuid.uuid4().hex}.draft")
         wall_times = {frame: time.isoformat() for frame, time in results.wall_times.items()}
         people = results.people.astype(_FLOAT).tobytes()
-        frames = _Frames(results.first, results.times, results.skipped, wall_times, people)
+        shapes = results.shapes.blocks()
+        frames = _Frames(results.first, results.times, results.skipped, wall_times, people, shapes)
         try:
             draft._append(origin, frames)
             draft.update(results.tracks)
@@ -102,11 +105,18 @@ class Draft:
                 for splice in msgspec.msgpack.decode(change, type=list[_Splice]):
                     _apply(splice, tracks)
             people = np.frombuffer(frames.people, _FLOAT).reshape(-1, 1 + PERSON_TERMS)
+            shapes = ShapeStore(frames.shapes)
         except (OSError, ValueError, msgspec.DecodeError) as error:
             raise ResultsError(f"{self.path}: this draft of corrections is damaged") from error
         wall_times = {n: datetime.fromisoformat(time) for n, time in frames.wall_times.items()}
         return Results(
-            frames.first, frames.times, tracks, frames.skipped, wall_times, people=people
+            frames.first,
+            frames.times,
+            tracks,
+            frames.skipped,
+            wall_times,
+            people=people,
+            shapes=shapes,
         )
 
     def discard(self) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from eartrack.analysis.models import Models
 from eartrack.core.errors import ResultsError
 from eartrack.core.heads import Head
-from eartrack.core.outputs import MASKS, PEOPLE, Outputs
+from eartrack.core.outputs import CROPS, LANDMARK_TABLE, MASKS, PEOPLE, Outputs
 from eartrack.core.results import Box, Ear, FrameResult, Stance
 from eartrack.core.settings import Settings
 from eartrack.core.urls import is_url, public_name
@@ -61,14 +61,30 @@ def needs_masks(facts: SourceFacts, outputs: Outputs) -> bool:
     return MASKS in outputs.paths or (had_masks and outputs.need_pictures)
 
 
+def check_exportable(facts: SourceFacts, outputs: Outputs) -> None:
+    """Refuse an output that these results can't fill, since it would pass for empty."""
+    wants_best = outputs.best and CROPS in outputs.paths
+    for is_wanted, model_hash, lack, output in (
+        (PEOPLE in outputs.paths, facts.head_model_hash, "heads", "a table of people"),
+        (
+            LANDMARK_TABLE in outputs.paths,
+            facts.landmark_model_hash,
+            "landmarks",
+            "a table of them",
+        ),
+        (wants_best, facts.landmark_model_hash, "landmarks", "the best pictures"),
+    ):
+        if is_wanted and not model_hash:
+            raise ResultsError(
+                f"{_without_secrets(facts).name}: its results hold no {lack}, since their record "
+                f"is missing or is of an earlier release; analyse it again for {output}"
+            )
+
+
 def write_stored(stored: Stored, exports: Exports, models: Models | None) -> Iterator[FrameResult]:
     """Yields each result once it is written. `models` are for outputs that `needs_masks`."""
     facts, outputs = _without_secrets(stored.facts), exports.outputs
-    if PEOPLE in outputs.paths and not facts.head_model_hash:
-        raise ResultsError(
-            f"{facts.name}: its results hold no heads, since their record is missing or is of "
-            "an earlier release; analyse it again for a table of people"
-        )
+    check_exportable(facts, outputs)
     settings = Settings(masks=True, mirrored=bool(facts.settings and facts.settings.mirrored))
     models = models if needs_masks(facts, outputs) else None
     with ExitStack() as held:

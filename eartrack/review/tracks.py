@@ -7,23 +7,36 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eartrack.core.columns import EAR_FIELDS, PERSON_TERMS, Field, person_from, person_terms
+from eartrack.core.columns import (
+    EAR_FIELDS,
+    PERSON_TERMS,
+    POINTS,
+    Field,
+    person_from,
+    person_terms,
+    rounded_box,
+    saved_points,
+)
 from eartrack.core.results import Box, Ear, Floats, FrameResult, Person, Side, State
+from eartrack.formats.shape_blocks import ShapeStore, entry_of
 from eartrack.formats.summary import TrackSummary
 
 # A track has one number and side, and a row's state follows from its score.
+_APART = ("track_id", "side", "state", POINTS.attribute)
 _FIELDS = (
-    *(each for each in EAR_FIELDS if each.attribute not in ("track_id", "side", "state")),
+    *(each for each in EAR_FIELDS if each.attribute not in _APART),
     Field("drawn", bool),
 )
 ROW = np.dtype(
     [
         ("frame", np.int64),
+        ("shape", float),
         *(
             (
                 each.attribute,
@@ -34,9 +47,14 @@ ROW = np.dtype(
         ),
     ]
 )
-"""An ear in one frame, by the names of `Ear`'s attributes, with NaN for None."""
+"""An ear in one frame, by the names of `Ear`'s attributes, with NaN for None.
+
+`shape` is the position of its landmarks in `Results.shapes`. They are fitted to the row's box and
+side when it is read, so corrections copy none of them.
+"""
 Rows = NDArray[np.void]
 _FRAMES_AT_A_TIME = 256
+_attributes = attrgetter(*(each.attribute for each in _FIELDS))
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,20 +99,23 @@ class TrackRows:
         position = int(self.frames.searchsorted(frame))
         return position if self.frames[position] == frame else None
 
-    def ear(self, number: int, position: int) -> Ear:
-        _, *cells = self.rows[position].tolist()
+    def ear(self, number: int, position: int, shapes: ShapeStore) -> Ear:
+        _, shape, *cells = self.rows[position].tolist()
         values = {f.attribute: _value(f, cell) for f, cell in zip(_FIELDS, cells, strict=True)}
         state = State.PREDICTED if values["score"] is None else State.DETECTED
+        if not math.isnan(shape):
+            fitted = shapes[int(shape)].fitted(rounded_box(values["box"]), self.side)
+            values[POINTS.attribute] = saved_points(fitted)
         return Ear(track_id=number, side=self.side, state=state, **values)
 
 
 Tracks = Mapping[int, TrackRows]
 
 
-def as_rows(ears: Iterable[tuple[int, Ear]]) -> Rows:
-    """From ears with their frames."""
+def as_rows(ears: Iterable[tuple[int, int | None, Ear]]) -> Rows:
+    """From ears with their frames and the positions of their shapes."""
     # NumPy takes None for NaN.
-    return np.array([(n, *(getattr(ear, f.attribute) for f in _FIELDS)) for n, ear in ears], ROW)
+    return np.array([(frame, shape, *_attributes(ear)) for frame, shape, ear in ears], ROW)
 
 
 def _value(each: Field, cell: Any) -> Any:
@@ -116,6 +137,7 @@ class Results:
     masks: dict[tuple[int, Box], bytes] = field(default_factory=dict)
     people: Floats = field(default_factory=lambda: np.empty((0, 1 + PERSON_TERMS)))
     """A row for each person in each frame, in order: the frame, and then `person_terms`."""
+    shapes: ShapeStore = field(default_factory=ShapeStore)
 
     @property
     def frames(self) -> range:
@@ -123,7 +145,7 @@ class Results:
 
     def extend(self, results: Iterable[FrameResult]) -> None:
         """Add the frames that follow those it has."""
-        added: dict[tuple[int, Side], list[tuple[int, Ear]]] = defaultdict(list)
+        added: dict[tuple[int, Side], list[tuple[int, int | None, Ear]]] = defaultdict(list)
         people = []
         for result in results:
             people += [(result.index, *person_terms(person)) for person in result.people]
@@ -133,7 +155,9 @@ class Results:
             if result.wall_time:
                 self.wall_times[result.index] = result.wall_time
             for ear in result.ears:
-                added[ear.track_id or 0, ear.side].append((result.index, ear))
+                has_shape = ear.landmarks is not None
+                shape = self.shapes.add(entry_of(ear, result.index)) if has_shape else None
+                added[ear.track_id or 0, ear.side].append((result.index, shape, ear))
                 if ear.mask is not None:
                     self.masks[result.index, ear.box] = np.packbits(ear.mask).tobytes()
         tracks = dict(self.tracks)
@@ -155,7 +179,7 @@ class Results:
             ]
             for frame in frames:
                 ears = tuple(
-                    self._with_mask(frame, track.ear(number, position))
+                    self._with_mask(frame, track.ear(number, position, self.shapes))
                     for number, track in nearby
                     if (position := track.position(frame)) is not None
                 )

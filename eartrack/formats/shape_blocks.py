@@ -1,0 +1,107 @@
+"""Many ears' landmarks, packed without loss into about a fifth of their size as text.
+
+docs/formats.md describes a block. Records, drafts and the window's results all hold them so.
+"""
+
+import zlib
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from eartrack.core.columns import POINT_SCALE, saved_box
+from eartrack.core.results import LANDMARKS, Box, Ear, Side
+from eartrack.core.shapes import Shape
+
+BLOCK_EARS = 256
+_WORD = np.dtype("<i4")
+_LABELS = 5
+"""Before the box in each row: its place in the block, the source, frame, track and side."""
+_POINTS_AT = _LABELS + len(Box._fields)
+_WORDS = _POINTS_AT + 2 * LANDMARKS
+_UNKNOWN, _LARGEST = -(2**31), 2**31 - 1
+_SIDES = tuple(Side)
+
+
+class Entry(NamedTuple):
+    source: int
+    """Its position in the record."""
+    frame: int
+    track_id: int
+    shape: Shape
+
+
+def entry_of(ear: Ear, frame: int, source: int = 0) -> Entry:
+    assert ear.landmarks is not None
+    return Entry(source, frame, ear.track_id or 0, Shape(saved_box(ear), ear.side, ear.landmarks))
+
+
+def pack(entries: Sequence[Entry]) -> bytes:
+    """Up to `BLOCK_EARS` of them."""
+    labels = np.array(
+        [(place, *each[:3], _SIDES.index(each.shape.side)) for place, each in enumerate(entries)]
+    )
+    boxes = np.rint(np.array([each.shape.box for each in entries]) * POINT_SCALE)
+    points = np.rint(np.array([each.shape.points for each in entries]) * POINT_SCALE)
+    offsets = (points - boxes[:, None, :2]).reshape(len(entries), -1)
+    rows = np.hstack([labels, boxes, offsets]).clip(-_LARGEST, _LARGEST)
+    rows[np.isnan(rows)] = _UNKNOWN
+    # An ear changes little from frame to frame, so most bytes of these differences are alike.
+    by_track = rows.astype(_WORD)[np.lexsort((labels[:, 3], labels[:, 1]))]
+    by_track[1:] -= by_track[:-1].copy()
+    planes = by_track.view(np.uint8).reshape(len(entries), _WORDS, _WORD.itemsize).T
+    return zlib.compress(planes.tobytes(), 1)
+
+
+def unpack(block: bytes) -> list[Entry]:
+    """Raises `ValueError` if it is damaged."""
+    inflater = zlib.decompressobj()
+    try:
+        content = inflater.decompress(block, BLOCK_EARS * _WORDS * _WORD.itemsize + 1)
+    except zlib.error as error:
+        raise ValueError(str(error)) from error
+    if not (inflater.eof and content):
+        raise ValueError("a block has the wrong length")
+    planes = np.frombuffer(content, np.uint8).reshape(_WORD.itemsize, _WORDS, -1)
+    by_track = np.ascontiguousarray(planes.T).view(_WORD)[..., 0].cumsum(axis=0, dtype=_WORD)
+    rows = by_track[by_track[:, 0].argsort()]
+    boxes, offsets = rows[:, _LABELS:_POINTS_AT], rows[:, _POINTS_AT:].reshape(-1, LANDMARKS, 2)
+    points = (np.where(offsets == _UNKNOWN, np.nan, offsets) + boxes[:, None, :2]) / POINT_SCALE
+    return [
+        Entry(source, frame, track_id, Shape(Box(*box), _SIDES[bool(side)], its_points))
+        for (source, frame, track_id, side), box, its_points in zip(
+            rows[:, 1:_LABELS].tolist(), (boxes / POINT_SCALE).tolist(), points, strict=True
+        )
+    ]
+
+
+class ShapeStore:
+    """A list of shapes that only grows, and that takes little memory."""
+
+    def __init__(self, blocks: Iterable[bytes] = ()) -> None:
+        self._blocks = list(blocks)
+        self._newest = unpack(self._blocks.pop()) if self._blocks else []
+        self._unpacked: dict[int, list[Entry]] = {}
+
+    def add(self, entry: Entry) -> int:
+        """Returns its position."""
+        if len(self._newest) == BLOCK_EARS:
+            self._blocks.append(pack(self._newest))
+            self._newest = []
+        self._newest.append(entry)
+        return len(self._blocks) * BLOCK_EARS + len(self._newest) - 1
+
+    def __getitem__(self, position: int) -> Shape:
+        number, place = divmod(position, BLOCK_EARS)
+        if number == len(self._blocks):
+            return self._newest[place].shape
+        if not (entries := self._unpacked.get(number)):
+            # Frames are read in order, and one may span two blocks. The mapping is replaced and
+            # not changed, since an export reads it from a thread of its own.
+            near = {n: kept for n, kept in self._unpacked.items() if abs(n - number) <= 4}
+            entries = unpack(self._blocks[number])
+            self._unpacked = near | {number: entries}
+        return entries[place].shape
+
+    def blocks(self) -> list[bytes]:
+        return [*self._blocks, *([pack(self._newest)] if self._newest else [])]
