@@ -16,9 +16,10 @@ from eartrack.analysis.models import Models
 from eartrack.cli.complaints import complain
 from eartrack.cli.console import progress, report_gathered, say, smallest_ear
 from eartrack.cli.main import Exit
+from eartrack.cli.parser import outputs_from
 from eartrack.cli.startup import prepare_process, start_logging
 from eartrack.core.errors import SettingsError
-from eartrack.core.outputs import MASKS, OUTPUT_KINDS, VIDEO, Outputs
+from eartrack.core.outputs import MASKS, OUTPUT_KINDS, VIDEO
 from eartrack.core.settings import Settings
 from eartrack.core.threads import usable_cores
 from eartrack.core.urls import public_name
@@ -50,7 +51,7 @@ def run_archive(options: Namespace, named: list[Path], settings: Settings, span:
     for video, name in videos.items():
         stem = place(options.out_dir / name)
         paths = {kind: kind.path_for(stem) for kind in kinds}
-        also = Outputs(paths, sharpest=options.sharpest, trails=options.trails)
+        also = replace(outputs_from(options), paths=paths)
         jobs.append(Job(place(video), stem, also, models, settings, span, options.overwrite))
     say(f"Tracking {counted(len(jobs), 'video')}; {smallest_ear(settings)}")
 

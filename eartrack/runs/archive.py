@@ -18,6 +18,7 @@ from eartrack.core.settings import Settings
 from eartrack.export.exports import Exports
 from eartrack.formats.backups import next_backup
 from eartrack.formats.claims import locked
+from eartrack.formats.corrected import holds_corrections
 from eartrack.formats.csv_reader import load_csv
 from eartrack.formats.record import (
     Record,
@@ -30,7 +31,7 @@ from eartrack.formats.record import (
     was_edited,
 )
 from eartrack.formats.safe_files import naming_faults, partial_path, write_whole
-from eartrack.review.exporting import Stored, write_stored
+from eartrack.review.exporting import Stored, check_exportable, write_stored
 from eartrack.runs.facts import analysed_with
 from eartrack.runs.ledger import Ledger
 from eartrack.runs.run import Run
@@ -112,13 +113,18 @@ def _finished(job: Job, source: SourceFacts) -> SourceFacts | None:
     has_masks = any(each.settings and each.settings.masks for each in record.sources)
     settings = replace(job.settings, masks=job.settings.masks or has_masks)
     wanted = analysed_with(source, settings, job.models)
-    if record.format == 1 and not (job.overwrite or settings.head_model):
+    # Results from before there were heads or landmarks stand, unless they may and can be replaced.
+    if job.overwrite and not holds_corrections(job.csv):
+        return _recorded(record, wanted)
+    if not (settings.head_model or any(each.head_model_hash for each in record.sources)):
         # Those results have no people, and come from a scan for ears alone.
         least = settings.min_ear_alone_for(source.width, source.height)
         wanted = analysed_with(source, replace(settings, min_ear=least), job.models)
         assert wanted.settings
         used = msgspec.structs.replace(wanted.settings, ears_alone=True)
         wanted = msgspec.structs.replace(wanted, settings=used, head_model_hash=None)
+    if not (settings.landmark_model or any(each.landmark_model_hash for each in record.sources)):
+        wanted = msgspec.structs.replace(wanted, landmark_model_hash=None)
     return _recorded(record, wanted)
 
 
@@ -171,6 +177,7 @@ def _complete(job: Job, ledger: Ledger, inputs: list[Path]) -> bool:
     if not due.paths:
         return False
     stored = Stored.of_video(saved, job.video)
+    check_exportable(stored.facts, due)
     replaceable = job.overwrite or ledger.untouched(due)
     with Exports(due, overwrite=replaceable, inputs=[*inputs, job.csv]) as exports:
         ledger.note_begun(due)

@@ -4,6 +4,7 @@ import hashlib
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -11,8 +12,11 @@ from eartrack.core.outputs import CROPS, CSV, OUTPUT_KINDS, VIDEO, OutputKind, O
 from eartrack.formats.record import file_hash, fingerprint
 from eartrack.formats.safe_files import unfinished_mark, write_whole
 
-_SWITCHES = {CROPS: "sharpest", VIDEO: "trails"}
-"""The field of `Outputs` that changes each kind."""
+_OPTIONS = {
+    CROPS: {"switch": "sharpest", "best": "best"},
+    VIDEO: {"switch": "trails", "draw_landmarks": "draw_landmarks"},
+}
+"""What changes each kind: the fields of `_Entry`, and those of `Outputs` that they keep."""
 
 
 class _Entry(msgspec.Struct):
@@ -20,6 +24,8 @@ class _Entry(msgspec.Struct):
     """None while it is unfinished."""
     contents: str | None = None
     switch: bool = False
+    best: int | None = None
+    draw_landmarks: bool = False
 
 
 class Ledger:
@@ -42,9 +48,9 @@ class Ledger:
         for name, entry in self._entries.items():
             kind = OUTPUT_KINDS.get(name)
             if kind and kind not in asked.paths and self._is_untouched(kind):
-                switches = {_SWITCHES[kind]: entry.switch} if kind in _SWITCHES else {}
+                options = {it: getattr(entry, kept) for kept, it in _OPTIONS.get(kind, {}).items()}
                 paths = {**wanted.paths, kind: kind.path_for(self._stem)}
-                wanted = replace(wanted, paths=paths, **switches)
+                wanted = replace(wanted, paths=paths, **options)
         stale = {
             kind: path
             for kind, path in wanted.paths.items()
@@ -65,7 +71,7 @@ class Ledger:
         return [path for path in paths if path.exists()]
 
     def note_begun(self, outputs: Outputs) -> None:
-        self._note({kind: _Entry(switch=_switch(kind, outputs)) for kind in outputs.paths})
+        self._note({kind: _Entry(**_options(kind, outputs)) for kind in outputs.paths})
 
     def note_finished(self, outputs: Outputs, csv_hash: str) -> None:
         self._note({kind: self._entry(kind, outputs, csv_hash) for kind in outputs.paths})
@@ -80,7 +86,7 @@ class Ledger:
         return bool(entry and (not entry.csv_hash or entry.contents == self._contents(kind)))
 
     def _entry(self, kind: OutputKind, outputs: Outputs, csv_hash: str) -> _Entry:
-        return _Entry(csv_hash, self._contents(kind), _switch(kind, outputs))
+        return _Entry(csv_hash, self._contents(kind), **_options(kind, outputs))
 
     def _contents(self, kind: OutputKind) -> str | None:
         path = kind.path_for(self._stem)
@@ -92,5 +98,5 @@ class Ledger:
         return hashlib.sha256(ascii(listing).encode()).hexdigest()
 
 
-def _switch(kind: OutputKind, outputs: Outputs) -> bool:
-    return kind in _SWITCHES and bool(getattr(outputs, _SWITCHES[kind]))
+def _options(kind: OutputKind, outputs: Outputs) -> dict[str, Any]:
+    return {kept: getattr(outputs, name) for kept, name in _OPTIONS.get(kind, {}).items()}
