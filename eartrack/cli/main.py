@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from eartrack.cli.complaints import complain
 from eartrack.cli.parser import parse, refuse_urls_for_files
-from eartrack.cli.startup import load_command, start_logging
+from eartrack.cli.startup import escape_unprintable_text, load_command, start_logging
 from eartrack.core.errors import EartrackError
 from eartrack.core.signals import handling_endings
 
@@ -21,10 +21,11 @@ class Exit(IntEnum):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    escape_unprintable_text()
     options = parse((sys.argv[1:] if arguments is None else arguments) or ["gui"])
     start_logging(verbose=options.verbose)
     try:
-        with handling_endings(_interrupt):
+        with handling_endings(interrupt):
             refuse_urls_for_files(options)
             return load_command(options.command).run(options) or Exit.OK
     except BrokenPipeError:
@@ -39,5 +40,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 128 + int(stop.args[0] if stop.args else signal.SIGINT)
 
 
-def _interrupt(number: int) -> NoReturn:
+def interrupt(number: int) -> NoReturn:
     raise KeyboardInterrupt(number)

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import io
 import logging
 import os
 import sys
@@ -42,6 +43,12 @@ def _leave() -> None:
         gc.unfreeze()
     else:
         gc.freeze()
+
+
+def escape_unprintable_text() -> None:
+    """Redirected on Windows, output is in a code page that may lack a camera's or a file's name."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def start_logging(*, verbose: bool) -> None:
