@@ -5,8 +5,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
+from functools import cache
 
 from eartrack.core.errors import SourceError
+from eartrack.core.results import Image
+from eartrack.imaging.planes import Planes
 from eartrack.sources.base import Frame, Source, Span
 from eartrack.sources.display import fit
 
@@ -42,11 +45,10 @@ class LiveSource(Source):
                         pause = 0.0 if captured_at is None else now - captured_at
                         origin = frame.time_s - time_s - pause
                     time_s, captured_at = round(frame.time_s - origin, 6), now
-                    image = fit(frame.image, self.width, self.height)
                     if self.span.is_over(time_s):
                         return
                     if time_s >= self.span.start_s:
-                        yield Frame(index, time_s, image, datetime.now(UTC), now)
+                        yield Frame(index, time_s, self._fitted(frame), datetime.now(UTC), now)
                     index += 1
                 raise SourceError(f"{self.name}: the stream ended")
             except SourceError as loss:
@@ -54,6 +56,13 @@ class LiveSource(Source):
                 self.on_lost(loss)
                 if not self._reconnect():
                     return
+
+    def _fitted(self, frame: Frame) -> Image | Planes:
+        """Planes stay so. They are converted only if someone wants the picture, and only once."""
+        pixels = frame.pixels
+        if isinstance(pixels, Planes) and pixels.size == (self.height, self.width):
+            return pixels._replace(whole=cache(pixels.whole))
+        return fit(frame.image, self.width, self.height)
 
     def _reconnect(self) -> bool:
         """False if there is no more to come."""
