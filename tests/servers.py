@@ -104,23 +104,32 @@ class Rtsp(Http):
                 return
 
     def play(self):
-        encoder, sequence = av.CodecContext.create("libx264", "w"), itertools.count()
-        encoder.height, encoder.width = self.server.pictures[0].shape[:2]
-        encoder.pix_fmt, encoder.time_base = "yuv420p", Fraction(1, RATE)
-        encoder.options = {"tune": "zerolatency", "x264-params": "slice-max-size=1200"}
-        for index, picture in enumerate(self.paced()):
-            for packet in encoder.encode(av.VideoFrame.from_ndarray(picture, "bgr24")):
-                units = re.split(b"\0?\0\0\1", bytes(packet))[1:]
-                for unit in units:
-                    header = struct.pack(
-                        "!BBHII",
-                        128,
-                        96 + 128 * (unit is units[-1]),
-                        next(sequence),
-                        index * 3000,
-                        1,
-                    )
-                    self.wfile.write(struct.pack("!cBH", b"$", 0, 12 + len(unit)) + header + unit)
+        sequence = itertools.count()
+        for index, units in enumerate(self.encoded()):
+            packets = []
+            for position, unit in enumerate(units, 1):
+                kind = 96 + 128 * (position == len(units))
+                header = struct.pack("!BBHII", 128, kind, next(sequence) % 2**16, index * 3000, 1)
+                packets.append(struct.pack("!cBH", b"$", 0, 12 + len(unit)) + header + unit)
+            self.wfile.write(b"".join(packets))
+
+    def encoded(self):
+        return h264_units(self.paced())
+
+
+def h264_units(pictures, bit_rate=0, **options):
+    """For each picture, a list of units that each fit one packet."""
+    encoder = av.CodecContext.create("libx264", "w")
+    encoder.pix_fmt, encoder.time_base = "yuv420p", Fraction(1, RATE)
+    encoder.bit_rate = bit_rate
+    encoder.options = {"tune": "zerolatency", "x264-params": "slice-max-size=1200"} | options
+    for index, picture in enumerate(pictures):
+        if not index:
+            encoder.height, encoder.width = picture.shape[:2]
+        frame = av.VideoFrame.from_ndarray(picture, "bgr24")
+        frame.pts = index
+        for packet in encoder.encode(frame):
+            yield re.split(b"\0?\0\0\1", bytes(packet))[1:]
 
 
 @contextmanager
@@ -128,7 +137,7 @@ def serving(handler, pictures=(), rate=RATE):
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), handler) as server:
         server.daemon_threads = True
         server.pictures, server.rate, server.plays, server.heard = pictures, rate, 0, []
-        scheme = "rtsp" if handler is Rtsp else "http"
+        scheme = "rtsp" if issubclass(handler, Rtsp) else "http"
         server.url = f"{scheme}://ann:hunter2@127.0.0.1:{server.server_address[1]}/cam?pwd=hunter2"
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         try:

@@ -37,7 +37,7 @@ def test_the_csv_keeps_the_contract(cli, pictures, tmp_path):
     record = json.loads(Path("out.csv.json").read_text())
     (source,) = record["sources"]
     assert (record["format"], source["width"], source["rate"], source["settings"]["min_ear"]) == (
-        2,
+        3,
         320,
         30,
         24,

@@ -7,9 +7,10 @@ from eartrack.cli.console import say
 from eartrack.cli.gui import open_window
 from eartrack.cli.main import Exit
 from eartrack.cli.parser import outputs_from, settings_from
-from eartrack.cli.track import track_source
+from eartrack.cli.reporter import Reporter
 from eartrack.export.exports import Exports
 from eartrack.runs.demo import demo_clip
+from eartrack.runs.run import Run
 from eartrack.sources.video import Video
 
 
@@ -21,7 +22,9 @@ def run(options: Namespace) -> int:
     with exports, demo_clip() as clip:
         video = Video(clip)
         video.name = "demo"
-        frames = track_source(video, Models(settings), settings, exports)
+        models = Models(settings)
+        with Run(video, models, settings, exports) as tracking:
+            frames = sum(1 for _ in Reporter(models.device).follow(tracking))
         exports.finish()
     say(f"Wrote {frames} frames to {options.csv}")
     return Exit.OK

@@ -12,7 +12,17 @@ from pathlib import Path
 from typing import NoReturn
 
 from eartrack.core.errors import SettingsError
-from eartrack.core.outputs import COCO, CROPS, CSV, MASKS, OUTPUT_KINDS, PEOPLE, OutputKind, Outputs
+from eartrack.core.outputs import (
+    COCO,
+    CROPS,
+    CSV,
+    LANDMARK_TABLE,
+    MASKS,
+    OUTPUT_KINDS,
+    PEOPLE,
+    OutputKind,
+    Outputs,
+)
 from eartrack.core.settings import DEVICES, Settings
 from eartrack.core.urls import is_address, public_name
 
@@ -49,7 +59,7 @@ def _without_secrets(argument: str) -> str:
 def refuse_urls_for_files(options: Namespace) -> None:
     """Or a misplaced one would become a folder's name, and be quoted in messages."""
     for name, given in vars(options).items():
-        if name not in ("sources", "source", "pictures", "dask"):
+        if name not in ("sources", "source", "pictures", "dask", "osc"):
             for value in given if isinstance(given, list) else [given]:
                 if isinstance(value, str | Path) and is_address(value, surely=True):
                     raise SettingsError(f"{public_name(value)}: is an address; name a file")
@@ -94,7 +104,12 @@ def settings_from(options: Namespace, base: Settings | None = None) -> Settings:
 def outputs_from(options: Namespace) -> Outputs:
     given = vars(options)
     paths = {kind: given[name] for name, kind in OUTPUT_KINDS.items() if given.get(name)}
-    return Outputs(paths, **{s: given.get(s, False) for s in ("jsonl", "sharpest", "trails")})
+    if given.get("best") and given.get("sharpest"):
+        raise SettingsError("--best and --sharpest choose in different ways; give one of them")
+    if given.get("best") and not (CROPS in paths or CROPS.name in given.get("also", ())):
+        raise SettingsError("--best needs --crops DIR, or in an archive --also crops")
+    switches = ("jsonl", "sharpest", "trails", "draw_landmarks")
+    return Outputs(paths, best=given.get("best"), **{s: given.get(s, False) for s in switches})
 
 
 def span_from(options: Namespace) -> tuple[float, float | None]:
@@ -117,7 +132,8 @@ def _track(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("sources", nargs="+", metavar="SOURCE", help="a video, a folder, a camera number or a URL")
     _video_outputs(parser)
-    add("--record", type=Path, metavar="FILE", help="a live source as a clean MP4, with its CSV")
+    add("--record", type=Path, metavar="FILE", help="each live source as an MP4, with its CSV")
+    add("--osc", metavar="HOST:PORT", help="send heads, ears and landmarks there, over UDP")
     add = parser.add_argument_group("archives").add_argument
     add("--out-dir", type=Path, metavar="DIR", help="a CSV for each video; skips finished ones")
     add(
@@ -155,7 +171,13 @@ def _video_outputs(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("outputs for a single source").add_argument
     _add_outputs(add, (kind for kind in kinds if not kind.holds_several_sources))
     add("--trails", action="store_true", help="draw each ear's last second in the video")
-    add("--sharpest", action="store_true", help="keep only each track's sharpest crop")
+    add("--draw-landmarks", action="store_true", help="draw each ear's landmarks in the video")
+    add("--sharpest", action="store_true", help="keep only each track's crop of highest quality")
+    _best(add)
+
+
+def _best(add: Callable[..., object]) -> None:
+    add("--best", type=_count, metavar="N", help="keep the N best crops of each person's ears")
 
 
 def _add_outputs(add: Callable[..., object], kinds: Iterable[OutputKind]) -> None:
@@ -168,7 +190,8 @@ def _detect(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("pictures", nargs="+", type=Path, metavar="IMAGE_OR_FOLDER")
     add("--csv", required=True, type=Path, metavar="FILE", help="a row for each ear")
-    _add_outputs(add, (PEOPLE, COCO, CROPS, MASKS))
+    _add_outputs(add, (PEOPLE, LANDMARK_TABLE, COCO, CROPS, MASKS))
+    _best(add)
 
 
 def _train(parser: ArgumentParser) -> None:

@@ -10,6 +10,7 @@ import socket
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import UTC, datetime
 from ipaddress import IPv4Address, IPv6Address
 from typing import NamedTuple, Self
 
@@ -23,6 +24,7 @@ from eartrack.export.osc_messages import CameraMessages
 from eartrack.formats.record import SourceFacts
 
 LOOK_UP_AGAIN_S = 5.0
+_LONGEST_IN_FLIGHT_S = 5.0
 _HOST_AND_PORT = re.compile(
     r"(?:\[(?P<ipv6>[^]]+)\]|(?P<host>(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?)):(?P<port>[0-9]{1,5})"
 )
@@ -66,6 +68,7 @@ class OscSender:
         self.has_sent = False
         self._on_problem = on_problem
         self._cameras: dict[int, CameraMessages] = {}
+        self._lost_at: dict[int, datetime] = {}
         self._client: UDPClient | None = None
         self._lock = threading.RLock()
         self._closed = threading.Event()
@@ -78,13 +81,14 @@ class OscSender:
     def send(self, camera: int, source: SourceFacts, result: FrameResult) -> None:
         """Cameras are numbered from 1. A skipped frame says nothing of who is there."""
         with self._lock:
-            if self._client and not result.skipped:
+            if self._client and not (result.skipped or self._is_from_before_loss(camera, result)):
                 messages = self._cameras.setdefault(camera, CameraMessages(camera))
                 self._transmit(messages.of_frame(source, result))
 
     def lose(self, camera: int) -> None:
         """Say, once, that this camera has stopped and that everyone in its picture has gone."""
         with self._lock:
+            self._lost_at[camera] = datetime.now(UTC)
             if messages := self._cameras.pop(camera, None):
                 self._transmit(messages.of_loss())
 
@@ -102,6 +106,13 @@ class OscSender:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _is_from_before_loss(self, camera: int, result: FrameResult) -> bool:
+        """A camera's last frames are still being analysed when it is lost."""
+        lost_at = self._lost_at.get(camera)
+        if not (lost_at and result.wall_time):
+            return False
+        return 0 <= (lost_at - result.wall_time).total_seconds() < _LONGEST_IN_FLIGHT_S
 
     def _transmit(self, bundles: list[OscBundle]) -> None:
         assert self._client

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from urllib.request import url2pathname
 
-from eartrack.core.urls import is_url
+from eartrack.core.urls import is_url, public_name
 from eartrack.sources.base import WHOLE, Source, Span
 from eartrack.sources.camera import Camera, CameraMode
 from eartrack.sources.files import is_sequence
@@ -24,6 +24,11 @@ def parse_address(source: str | int | os.PathLike[str]) -> Address:
         # Not `urlsplit`, which raises for a stray bracket before the path.
         return Path(url2pathname(re.sub(r"^file://([\w.-]*(?=/))?|[?#].*", "", source)))
     return source if isinstance(source, str) and is_url(source) else Path(source)
+
+
+def name_of(address: Address) -> str:
+    """As its source will be called. It is safe to show."""
+    return address.name if isinstance(address, CameraMode) else public_name(address)
 
 
 def files_of(address: Address) -> list[Path]:
