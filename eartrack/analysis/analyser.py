@@ -25,6 +25,7 @@ class Analyser:
         *,
         live: bool,
         numbers: Numbers | None = None,
+        people: People | None = None,
     ) -> None:
         """A live one keeps no frame's pixels once `update` has been run through."""
         self._models = models
@@ -32,7 +33,7 @@ class Analyser:
         self._numbers = numbers or Numbers()
         self._steadier = MaskSteadier()
         self._mirrored: bool | None = None
-        self._start()
+        self._start(people)
 
     def update(self, frame: Frame, settings: Settings) -> Iterator[FrameResult]:
         """The results that are now final: live, this frame's; for a file, any earlier ones'."""
@@ -49,8 +50,8 @@ class Analyser:
         """The results that can still be given without running a network."""
         return map(self._steadier.update, self._tracker.finish())
 
-    def _start(self) -> None:
-        people = People(self._bounds)
+    def _start(self, people: People | None = None) -> None:
+        people = people or People(self._bounds)
         self._scanner = Scanner(self._models.finder, people, live=self._live)
         self._tracker = KalmanTracker(self._bounds, people, live=self._live, numbers=self._numbers)
 

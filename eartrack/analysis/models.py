@@ -1,5 +1,6 @@
 """The models of a run, loaded once and handed to every stage."""
 
+import copy
 import logging
 from functools import cached_property
 from pathlib import Path
@@ -54,6 +55,12 @@ class Models:
     @property
     def threads(self) -> int:
         return self._choice.threads
+
+    def with_threads(self, threads: int) -> "Models":
+        """The same models, which load again when they are first used."""
+        other = copy.copy(self)
+        other._choice = self._choice._replace(threads=threads)
+        return other
 
     @cached_property
     def device(self) -> str:
