@@ -166,10 +166,7 @@ class Ear:
         if not isinstance(other, Ear):
             return NotImplemented
         names = (each.name for each in fields(self) if each.compare)
-        pairs = ((getattr(self, name), getattr(other, name)) for name in names)
-        return all(
-            np.array_equal(a, b) if np.ndarray in (type(a), type(b)) else a == b for a, b in pairs
-        )
+        return all(_are_equal(getattr(self, name), getattr(other, name)) for name in names)
 
     @property
     def seen(self) -> bool:
@@ -180,6 +177,13 @@ class Ear:
     def strength(self) -> float:
         """The score, with 0 for an ear that has none."""
         return self.score or 0.0
+
+
+def _are_equal(first: object, second: object) -> bool:
+    """Landmarks that a file does not give are NaN, and an ear must still equal itself."""
+    if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
+        return np.array_equal(first, second, equal_nan=True)
+    return np.ndarray not in (type(first), type(second)) and first == second
 
 
 class EarPlace(NamedTuple):

@@ -18,20 +18,31 @@ Axes = tuple[float, float, float, float]
 Place = tuple[tuple[float, float], Axes]
 """A view's centre in the picture, and its axes."""
 Area = tuple[slice, slice]
+Placing = tuple[float, float, float, float]
+"""A part's left and top, in its own pixels; then their number to a picture's, across and down."""
+INVERSE_BILINEAR = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
 class Octaves:
     """A picture, or one plane of it, and its halvings: no bilinear read shrinks by over two."""
 
     def __init__(
-        self, image: Plane, size: tuple[int, int] | None = None, outside: int = OUTSIDE
+        self,
+        image: Plane,
+        size: tuple[int, int] | None = None,
+        outside: int = OUTSIDE,
+        detail: float = 1.0,
     ) -> None:
-        """`size` is the picture's height and width, for a plane that has other pixels."""
+        """`size` is the picture's height and width, for a plane that has other pixels.
+
+        A smooth plane, whose `detail` is only this share of its pixels', is halved later.
+        """
         self.height, self.width = size or image.shape[:2]
         self._octaves = {0: image}
         self._outside = outside
         self._channels = image.shape[2:]
-        self._density = math.sqrt(image.shape[0] * image.shape[1] / (self.height * self.width))
+        share = image.shape[0] * image.shape[1] / (self.height * self.width)
+        self._density = detail * math.sqrt(share)
 
     def resize_into(self, target: Plane) -> None:
         height, width = target.shape[:2]
@@ -49,32 +60,23 @@ class Octaves:
     def warp(self, target: Plane, centre: tuple[float, float], axes: Axes) -> None:
         """Fill `target` with the view around `centre`."""
         xx, xy, yx, yy = axes
-        source = self._halved(self._halvings_for(axes))
-        across, down = source.shape[1] / self.width, source.shape[0] / self.height
+        times = octave_for(math.sqrt(abs(xx * yy - xy * yx)) * self._density)
         height, width = target.shape[:2]
+        source, (left, top, across, down) = self._source_for(times, centre, axes, height, width)
         half_x, half_y = (width - 1) / 2, (height - 1) / 2
         # OpenCV puts whole coordinates on pixel centres; boxes put them on pixel corners.
-        matrix = np.array(
-            [
-                (xx * across, xy * across, (centre[0] - xx * half_x - xy * half_y) * across - 0.5),
-                (yx * down, yy * down, (centre[1] - yx * half_x - yy * half_y) * down - 0.5),
-            ]
-        )
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        x = (centre[0] - xx * half_x - xy * half_y) * across - left - 0.5
+        y = (centre[1] - yx * half_x - yy * half_y) * down - top - 0.5
+        matrix = np.array(((xx * across, xy * across, x), (yx * down, yy * down, y)))
+        outside = (self._outside,) * 3
         cv2.warpAffine(
-            source,
-            matrix,
-            (width, height),
-            target,
-            flags,
-            cv2.BORDER_CONSTANT,
-            (self._outside,) * 3,
+            source, matrix, (width, height), target, INVERSE_BILINEAR, cv2.BORDER_CONSTANT, outside
         )
 
     def views(self, places: Sequence[Place], height: int, width: int) -> Plane:
         views = np.empty((len(places), height, width, *self._channels), self.whole().dtype)
-        for view, place in zip(views, places, strict=True):
-            self.warp(view, *place)
+        for position, (centre, axes) in enumerate(places):
+            self.warp(views[position], centre, axes)
         return views
 
     def whole(self) -> Plane:
@@ -84,17 +86,22 @@ class Octaves:
         """Make every halving now, rather than when it is first needed."""
         self._halved(octave_for(max(self.whole().shape[:2])))
 
-    def _halvings_for(self, axes: Axes) -> int:
-        xx, xy, yx, yy = axes
-        return octave_for(math.sqrt(abs(xx * yy - xy * yx)) * self._density)
+    def _source_for(
+        self, times: int, centre: tuple[float, float], axes: Axes, height: int, width: int
+    ) -> tuple[Plane, Placing]:
+        """The pixels, halved so many times, that such a view is read from."""
+        source = self._halved(times)
+        return source, (0, 0, source.shape[1] / self.width, source.shape[0] / self.height)
 
     def _halved(self, times: int) -> Plane:
         if times not in self._octaves:
-            whole = self._halved(times - 1)
-            # At a factor of two, bilinear is the mean of each four pixels.
-            half = cv2.resize(whole, (max(whole.shape[1] // 2, 1), max(whole.shape[0] // 2, 1)))
-            self._octaves[times] = half
+            self._octaves[times] = halved(self._halved(times - 1))
         return self._octaves[times]
+
+
+def halved(image: Plane) -> Plane:
+    # At a factor of two, bilinear is the mean of each four pixels.
+    return cv2.resize(image, (image.shape[1] // 2 or 1, image.shape[0] // 2 or 1))
 
 
 def window_places(boxes: Floats, config: NetworkConfig) -> list[Place]:
@@ -107,4 +114,4 @@ def window_places(boxes: Floats, config: NetworkConfig) -> list[Place]:
 
 def octave_for(shrink: float) -> int:
     """How many halvings come before a view that is this many times smaller."""
-    return max(int(math.log2(shrink)), 0)
+    return int(math.log2(shrink)) if shrink >= 2 else 0

@@ -4,36 +4,47 @@ import math
 from collections.abc import Sequence
 
 from eartrack.core.results import Image
-from eartrack.imaging.octaves import Area, Axes, Octaves, Place
+from eartrack.imaging.octaves import Area, Axes, Octaves, Place, Placing, halved
 from eartrack.imaging.planes import Plane, Planes
 
-_MOST_COVERED = 0.2
-"""For a view of a larger share, the whole picture is halved, which serves the next view too."""
+_PART_COST = 100_000
+"""Cutting out a part takes as long as halving this many samples does."""
+_CHROMA_DETAIL = 0.5
+"""Codecs keep little of colour's finest detail."""
 
 
 class SparingOctaves(Octaves):
-    """Halves only the part of the picture that a view covers."""
+    """Halves only the parts that views cover, until that has cost as much as halving it all."""
 
-    def warp(self, target: Plane, centre: tuple[float, float], axes: Axes) -> None:
-        times, whole = self._halvings_for(axes), self.whole()
-        if times in self._octaves:
-            return super().warp(target, centre, axes)
-        down, across = whole.shape[0] / self.height, whole.shape[1] / self.width
-        x, xx, xy = centre[0] * across, axes[0] * across, axes[1] * across
-        y, yx, yy = centre[1] * down, axes[2] * down, axes[3] * down
-        height, width = target.shape[:2]
-        rows = _span(y, abs(yx) * width + abs(yy) * height, 2**times)
-        columns = _span(x, abs(xx) * width + abs(xy) * height, 2**times)
-        part = whole[rows, columns]
-        if not 0 < part.size < _MOST_COVERED * whole.size:
-            return super().warp(target, centre, axes)
-        within = x - columns.start, y - rows.start
-        return Octaves(part, outside=self._outside).warp(target, within, (xx, xy, yx, yy))
+    _spent = 0
+
+    def _source_for(
+        self, times: int, centre: tuple[float, float], axes: Axes, height: int, width: int
+    ) -> tuple[Plane, Placing]:
+        whole = self._octaves[0]
+        if times and 1 not in self._octaves:
+            down, across, block = len(whole) / self.height, whole.shape[1] / self.width, 2**times
+            xx, xy, yx, yy = map(abs, axes)
+            rows = _span(centre[1] * down, (yx * width + yy * height) * down, block)
+            columns = _span(centre[0] * across, (xx * width + xy * height) * across, block)
+            part = whole[rows, columns]
+            part = part[: len(part) // block * block, : part.shape[1] // block * block]
+            self._spent += _PART_COST + part.size
+            if part.size and self._spent < whole.size / 2:
+                for _ in range(times):
+                    part = halved(part)
+                return part, (
+                    columns.start / block,
+                    rows.start / block,
+                    across / block,
+                    down / block,
+                )
+        return super()._source_for(times, centre, axes, height, width)
 
 
 def _span(centre: float, length: float, block: int) -> slice:
     """In whole blocks, so that halving pairs the same pixels as in the whole picture."""
-    first, last = ((centre + side * length / 2) / block for side in (-1, 1))
+    first, last = (centre - length / 2) / block, (centre + length / 2) / block
     return slice(max(math.floor(first) - 1, 0) * block, max(math.ceil(last) + 1, 0) * block)
 
 
@@ -44,9 +55,10 @@ class PlanarOctaves:
         self.height, self.width = planes.size
         self.whole = planes.whole
         self._turn, self._colouring = planes.turn, planes.colouring
+        size, details = self._stored_shape(*planes.size), (1.0, _CHROMA_DETAIL, _CHROMA_DETAIL)
         self._planes = [
-            SparingOctaves(plane, self._stored_shape(*planes.size), grey)
-            for plane, grey in zip(planes.yuv, planes.colouring.grey, strict=True)
+            SparingOctaves(plane, size, grey, detail)
+            for plane, grey, detail in zip(planes.yuv, planes.colouring.grey, details, strict=True)
         ]
 
     def mosaic(self, shape: tuple[int, int], areas: Sequence[Area]) -> Image:
