@@ -14,6 +14,9 @@ from eartrack.core.settings import Settings
 if TYPE_CHECKING:
     from eartrack.api import Tracker, detect, draw, read_csv, to_dataframe, track
     from eartrack.core.results import (
+        LOBE,
+        TOP,
+        TRAGUS,
         Box,
         Ear,
         EarPlace,
@@ -26,6 +29,9 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
+    "LOBE",
+    "TOP",
+    "TRAGUS",
     "Box",
     "DamagedVideoError",
     "Ear",

@@ -11,6 +11,7 @@ from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import PIL.Image
 
 from eartrack.analysis.analyser import Analyser
@@ -54,8 +55,11 @@ def detect(image: FileName | AnyImage, settings: Settings | None = None) -> list
         if (count := len(pages_of(path))) > 1:
             raise SourceError(f"{path}: holds {count} pictures; use eartrack.track for them all")
         pixels = read_image(path)
-    elif isinstance(image, int):
-        raise SourceError("a picture must be a path or an image; for a camera, use eartrack.track")
+    elif not isinstance(image, np.ndarray | PIL.Image.Image):
+        raise SourceError(
+            f"detect takes one path, PIL image or NumPy array, not {type(image).__name__}; "
+            "for video or a camera, use eartrack.track or eartrack.Tracker().update"
+        )
     else:
         pixels = as_image(image)
     return list(analyse_still(pixels, _shared_models(settings), settings).ears)
@@ -100,6 +104,11 @@ class Tracker:
     """
 
     def __init__(self, settings: Settings | None = None) -> None:
+        if isinstance(settings, str | int | os.PathLike):
+            raise SettingsError(
+                "Tracker takes Settings, and frames through update; "
+                "for a file, a camera or a URL, use eartrack.track"
+            )
         self._settings = _checked(settings)
         self._models = _shared_models(self._settings)
         self._models.check_for_video(self._settings)
@@ -116,8 +125,14 @@ class Tracker:
         """
         if isinstance(image, str | os.PathLike):
             raise SourceError("update takes an image; for a file, use eartrack.track or detect")
+        if isinstance(image, Real):
+            raise SourceError("the image comes first: use update(image, time_s)")
         if not (isinstance(time_s, Real) and math.isfinite(time_s)):
-            raise SettingsError(f"time_s must be a number of seconds, not {time_s!r}")
+            given = time_s if isinstance(time_s, Real) else type(time_s).__name__
+            raise SettingsError(
+                f"time_s must be a number of seconds, not {given}; "
+                "use update(image, time.monotonic())"
+            )
         pixels = as_image(image)
         if not self._analyser or pixels.shape != self._shape or time_s < self._time_s:
             height, width, _ = self._shape = pixels.shape
@@ -130,6 +145,8 @@ class Tracker:
 
 def draw(image: AnyImage, result: FrameResult | Iterable[Ear], *, landmarks: bool = False) -> Image:
     """A BGR copy of the image, with the window's overlay for a frame's result or for some ears."""
+    if isinstance(image, FrameResult):
+        raise ResultsError("the image comes first: use draw(image, result)")
     drawn = as_image(image).copy()
     given = result.ears if isinstance(result, FrameResult) else result
     ears = list(given) if isinstance(given, Iterable) else [given]

@@ -23,9 +23,10 @@ from eartrack.core.outputs import (
 )
 from eartrack.core.results import FrameResult
 from eartrack.export.annotated import AnnotatedVideoSink
-from eartrack.export.crops import CropSink
+from eartrack.export.best import list_path
+from eartrack.export.crops import BestCropSink, CropSink
 from eartrack.export.masks import MaskSink
-from eartrack.export.stills import StillCropSink, StillMaskSink
+from eartrack.export.stills import StillBestSink, StillCropSink, StillMaskSink
 from eartrack.formats.bouts import BoutSink
 from eartrack.formats.claims import check_distinct, claim_file, claim_folder
 from eartrack.formats.coco_writer import CocoSink
@@ -64,7 +65,8 @@ class Exports:
         replaceable = outputs.paths if overwrite is True else overwrite or ()
         makers = _sink_makers(outputs)
         if stills is not None:
-            makers[CROPS] = partial(StillCropSink, pictures=stills)
+            best = partial(StillBestSink, pictures=stills, count=outputs.best or 0)
+            makers[CROPS] = best if outputs.best else partial(StillCropSink, pictures=stills)
             makers[MASKS] = partial(StillMaskSink, pictures=stills, overwrite=MASKS in replaceable)
         check_distinct(paths_of(outputs))
         with ExitStack() as held:
@@ -73,6 +75,10 @@ class Exports:
                     held.enter_context(claim_folder(path, overwrite=True))
                 else:
                     held.enter_context(claim(kind, path, kind in replaceable, inputs, by_a_person))
+            for listing in _lists_of(outputs):
+                held.enter_context(
+                    claim_file(listing, overwrite=CROPS in replaceable, inputs=inputs)
+                )
             self._sinks: list[Sink] = [JsonLinesSink()] if outputs.jsonl else []
             for kind, make in makers.items():
                 if kind in outputs.paths:
@@ -117,9 +123,14 @@ class Exports:
 
 
 def paths_of(outputs: Outputs) -> list[Path]:
-    """With the CSV's record."""
+    """With the CSV's record, and the list of best pictures."""
     csv = outputs.paths.get(CSV)
-    return [*outputs.paths.values(), *([record_path(csv)] if csv and csv.name else [])]
+    records = [record_path(csv)] if csv and csv.name else []
+    return [*outputs.paths.values(), *records, *_lists_of(outputs)]
+
+
+def _lists_of(outputs: Outputs) -> list[Path]:
+    return [list_path(outputs.paths[CROPS])] if outputs.best and CROPS in outputs.paths else []
 
 
 @contextmanager
@@ -146,9 +157,10 @@ def claim(
 
 def _sink_makers(outputs: Outputs) -> dict[OutputKind, Callable[[Path], Sink]]:
     """The CSV comes last: once it is finished, so is everything else."""
+    crops = partial(CropSink, sharpest_only=outputs.sharpest)
     return {
         VIDEO: partial(AnnotatedVideoSink, trails=outputs.trails, landmarks=outputs.draw_landmarks),
-        CROPS: partial(CropSink, sharpest_only=outputs.sharpest),
+        CROPS: partial(BestCropSink, count=outputs.best) if outputs.best else crops,
         MASKS: MaskSink,
         SUMMARY: SummarySink,
         PEOPLE: PeopleSink,

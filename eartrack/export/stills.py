@@ -10,7 +10,8 @@ from urllib.parse import quote, unquote_to_bytes
 
 from eartrack.core.errors import OutputError
 from eartrack.core.results import FrameResult, Image
-from eartrack.export.crops import crop_ear
+from eartrack.export.best import BestPictures, earlier_best
+from eartrack.export.crops import crop_ear, person_folder
 from eartrack.export.masks import paint_masks
 from eartrack.export.picture_folder import PictureFolder, read_origin, write_png
 from eartrack.formats.claims import check_file
@@ -58,12 +59,32 @@ class _StillFolder(PictureFolder):
 
 class StillCropSink(_StillFolder):
     def earlier_pictures(self) -> set[Path]:
-        return {*self._named(r"-\d+-(left|right)"), *self._orphans()}
+        return {*self._named(r"-\d+-(left|right)"), *self._orphans(), *earlier_best(self.folder)}
 
     def write(self, result: FrameResult) -> None:
         assert result.image is not None
         for number, ear in enumerate(result.ears, 1):
             self._write(result, crop_ear(result.image, ear), f"-{number}-{ear.side}")
+
+
+class StillBestSink(StillCropSink):
+    """Nobody is recognised, so each folder is taken for one sitting, with people in one order."""
+
+    def __init__(self, folder: Path, pictures: Mapping[Path, Path], *, count: int) -> None:
+        super().__init__(folder, pictures)
+        self._best = BestPictures(folder, count)
+
+    def write(self, result: FrameResult) -> None:
+        png = self._path(result)
+        for ear in result.ears:
+            # A close-up shows no head, and is the sitter's.
+            person_id = ear.person_id or int(not result.people)
+            subfolder = person_folder(person_id, ear) if person_id else f"nobody-{ear.side}"
+            self._best.offer(png.parent / subfolder / png.name, self.source, result, ear)
+
+    def finish(self) -> None:
+        self._best.finish()
+        super().finish()
 
 
 class StillMaskSink(_StillFolder):

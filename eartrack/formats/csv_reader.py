@@ -97,6 +97,8 @@ class SavedCsv:
 def load_csv(path: Path) -> SavedCsv:
     if is_address(path):
         raise ResultsError(f"{public_name(path)}: no such file")
+    if path.is_dir():
+        raise ResultsError(f"{path}: is a folder; name a CSV")
     record = read_record(record_path(path))
     if record and record.format > FORMAT_VERSION:
         raise ResultsError(f"{path}: made by a newer eartrack; upgrade to open it")

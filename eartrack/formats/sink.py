@@ -39,7 +39,7 @@ class Sink(ABC):
         """Release what it holds, finished or not."""
 
 
-class TextSink(Sink):
+class TextFile:
     """A text file that holds only whole rows, whenever and however the run ends."""
 
     def __init__(self, path: Path, header: Iterable[str] = ()) -> None:
@@ -83,6 +83,10 @@ class TextSink(Sink):
             self._file.close()
             if self._size == self._header_size:
                 partial_path(self.path).unlink(missing_ok=True)
+
+
+class TextSink(TextFile, Sink):
+    """An output that is one such file."""
 
 
 def as_text(cell: str) -> str:

@@ -18,7 +18,7 @@ from eartrack.export.exports import Exports
 from eartrack.formats.csv_reader import SavedCsv, load_csv
 from eartrack.formats.record import SourceFacts, facts_of, file_hash, printable, record_path
 from eartrack.review.drafts import Draft, Origin
-from eartrack.review.exporting import Stored, write_stored
+from eartrack.review.exporting import Stored, check_exportable, write_stored
 from eartrack.review.history import History
 from eartrack.review.pairing import find_csv, pair
 from eartrack.review.tracks import Results, Tracks
@@ -217,6 +217,7 @@ class Review:
         stored, by_a_person = Stored(facts, results, self.video), is_own or facts.corrected
 
         def steps() -> Iterator[float]:
+            check_exportable(facts, outputs)
             exports = Exports(outputs, overwrite=overwrite, inputs=inputs, by_a_person=by_a_person)
             with exports:
                 for done, _ in enumerate(write_stored(stored, exports, models)):

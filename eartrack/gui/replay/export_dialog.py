@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from PySide6.QtWidgets import (
-    QCheckBox,
     QComboBox,
     QDialog,
     QDialogButtonBox,
@@ -19,6 +18,10 @@ from PySide6.QtWidgets import (
 from eartrack.core.outputs import CROPS, OUTPUT_KINDS, OutputKind
 from eartrack.gui.replay.state import ReplayState
 from eartrack.gui.widgets.actions import clock_text
+
+_EVERY = "Every frame's"
+_SHARPEST = "Each track's best one"
+_BEST = "The best of each person's ears, upright"
 
 
 def ask_path(parent: QWidget, title: str, kind: OutputKind, suggested: Path) -> Path | None:
@@ -42,14 +45,18 @@ class ExportDialog(QDialog):
         self.choice = QComboBox()
         for kind in OUTPUT_KINDS.values():
             self.choice.addItem(f"{kind.title}: {kind.contents}", kind.name)
-        self.sharpest = QCheckBox("Only each track's sharpest crop")
-        self.sharpest.setEnabled(False)
-        self.choice.currentIndexChanged.connect(
-            lambda: self.sharpest.setEnabled(self.kind == CROPS)
-        )
+        self.crops = QComboBox()
+        self.crops.addItems([_EVERY, _SHARPEST, _BEST])
+        self.count = QSpinBox(minimum=1, maximum=999, value=3, suffix=" of each")
+        for choice in (self.choice, self.crops):
+            choice.currentIndexChanged.connect(self._enable)
+        self._enable()
+        which = QHBoxLayout()
+        which.addWidget(self.crops, 1)
+        which.addWidget(self.count)
         form = QFormLayout(self)
         form.addRow("Export", self.choice)
-        form.addRow("", self.sharpest)
+        form.addRow("Crops", which)
         frames, marked = review.results.frames, state.frame_range
         self.first, self.last = (QSpinBox(minimum=frames[0], maximum=frames[-1]) for _ in range(2))
         for name, box, start in (
@@ -79,6 +86,19 @@ class ExportDialog(QDialog):
         return OUTPUT_KINDS[self.choice.currentData()]
 
     @property
+    def sharpest(self) -> bool:
+        return self.kind == CROPS and self.crops.currentText() == _SHARPEST
+
+    @property
+    def best(self) -> int | None:
+        is_chosen = self.kind == CROPS and self.crops.currentText() == _BEST
+        return self.count.value() if is_chosen else None
+
+    @property
     def frames(self) -> range:
         first, last = sorted((self.first.value(), self.last.value()))
         return range(first, last + 1)
+
+    def _enable(self) -> None:
+        self.crops.setEnabled(self.kind == CROPS)
+        self.count.setEnabled(bool(self.best))

@@ -110,7 +110,7 @@ class Exporter(QObject):
         self.asking.emit()
         review, dialog = self._review, ExportDialog(self._page, self._state)
         is_accepted = dialog.exec()
-        kind, frames, sharpest = dialog.kind, dialog.frames, dialog.sharpest.isChecked()
+        kind, frames, sharpest, best = dialog.kind, dialog.frames, dialog.sharpest, dialog.best
         dialog.deleteLater()
         is_whole = frames == review.results.frames
         part = "" if is_whole else f".frames-{frames[0]}-{frames[-1]}"
@@ -120,7 +120,7 @@ class Exporter(QObject):
             self._start(path, review.save(path, overwrite=_exists(path)))
             return
         trails = self._preferences.remembered.trails
-        outputs = Outputs({kind: path}, sharpest=sharpest, trails=trails)
+        outputs = Outputs({kind: path}, sharpest=sharpest, best=best, trails=trails)
         self._start(path, review.export(outputs, frames, self._models, overwrite=_exists(path)))
 
     def _ask_path(self, title: str, kind: OutputKind, part: str = "") -> Path | None:

@@ -1,0 +1,60 @@
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from eartrack import Box, FrameResult, Side
+from eartrack.formats.record import SourceFacts
+from eartrack.imaging.upright import upright_ear
+from tests.media import rows, true_box
+from tests.shaped import points_in, shaped_ear, write
+
+FACTS = SourceFacts(name="=a.mp4", width=64, height=64, rate=10)
+
+
+def files_in(folder):
+    found = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in found}
+
+
+def view(seed):
+    return cv2.resize(np.random.default_rng(seed).integers(0, 255, (9, 9, 3), np.uint8), (64, 64))
+
+
+@pytest.mark.parametrize(("degrees", "scale"), [(0, 0.6), (40, 1), (90, 3), (180, 1), (-110, 2)])
+def test_an_ear_is_cut_out_the_same_at_any_roll_and_size(degrees, scale, pictures):
+    box = true_box(Side.LEFT)
+    points = points_in(box, Side.LEFT)
+    matrix = cv2.getRotationMatrix2D(box.centre, degrees, scale)
+    turned = cv2.warpAffine(pictures[0], matrix, (320, 240))
+    moved = cv2.transform(points[None] - 0.5, matrix)[0] + 0.5
+    cut = upright_ear(turned, moved)
+    assert cut.shape == (256, 192, 3)
+    assert cv2.absdiff(cut, upright_ear(pictures[0], points)).mean() < 5
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_each_view_gives_its_best_frame_and_the_best_views_are_kept(seed, cli):
+    """Twelve seconds, each of which shows one of six views, through two tracks of one ear."""
+    random = np.random.default_rng(seed)
+    views, qualities = random.integers(0, 6, 12).repeat(10), random.permutation(120) / 120
+    qualities[np.arange(120) % 10 > 6] = 0  # Frames just before another view.
+    ear = shaped_ear(Box(17, 10, 30, 44), Side.LEFT, person_id=4)
+    doubtful = replace(ear, score=0.2, track_id=9, person_id=None, quality=1.0)
+    results = (
+        FrameResult(
+            n, n / 10, (replace(ear, quality=q, track_id=1 + n // 60), doubtful), image=view(v)
+        )
+        for n, (v, q) in enumerate(zip(views, qualities, strict=True))
+    )
+    write(results, FACTS, {"crops": "best"}, best=3)
+    winners = [np.argmax(qualities * (views == each)) for each in set(views)]
+    expected = [
+        f"person-004-left/{n:06}.png" for n in sorted(winners, key=lambda n: -qualities[n])[:3]
+    ]
+    listed = rows(Path("best/best.csv"))
+    assert [row["file"] for row in listed] == expected
+    assert [(row["rank"], row["source"]) for row in listed] == [(n, "'=a.mp4") for n in "123"]
+    assert set(files_in("best")) == {"best.csv", *expected}
