@@ -37,7 +37,6 @@ def milliseconds(seconds: list[float]) -> list[str]:
 def latency(window: MainWindow, options: Namespace) -> None:
     camera = ClipCamera(list(images_of(options.material / "video/ears/father_daughter.mp4")), 30)
     ages: list[float] = []
-    window.live.latency_measured.connect(ages.append)
 
     def rows() -> Iterator[list[object]]:
         for minute in range(1, options.minutes + 1):
@@ -54,6 +53,7 @@ def latency(window: MainWindow, options: Namespace) -> None:
 
     with mock.patch("eartrack.sources.camera._open_device", camera.open):
         window.open(CameraMode(0))
+        window.live.desk.selected.latency_measured.connect(ages.append)
         print_table(
             ("Minute of 720p at 30 frames/s", "Median ms", "p95 ms", "Frames painted", "MB"), rows()
         )

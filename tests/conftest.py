@@ -69,6 +69,17 @@ def camera(monkeypatch, pictures):
 
 
 @pytest.fixture
+def second_camera(monkeypatch, camera, pictures):
+    """Camera 2, which is then a device of its own."""
+    device = ClipCamera(pictures, RATE)
+    monkeypatch.setattr(
+        "eartrack.sources.camera._open_device",
+        lambda number: (device if number == 2 else camera).open(number),
+    )
+    return device
+
+
+@pytest.fixture
 def cli(capfd, tmp_path, monkeypatch):
     """Runs the command line in this process, in an empty folder."""
     monkeypatch.chdir(tmp_path)

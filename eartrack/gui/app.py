@@ -43,7 +43,9 @@ def run_app(adjust: Callable[[Settings], Settings], source: str | None, *, demo:
     if demo:
         window.opener.open_demo()
     elif source:
-        window.open(parse_address(source))
+        window.open(parse_address(source), remember=False)
+    else:
+        window.restore_desk()
 
     signalled: list[int] = []
     watch = QTimer(interval=100)

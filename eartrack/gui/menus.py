@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import NamedTuple, cast, get_args
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QFileDialog, QMainWindow, QMenu, QMessageBox
+from PySide6.QtWidgets import QFileDialog, QMainWindow, QMenu, QMessageBox, QToolButton
 
 from eartrack.gui.live.page import LivePage
 from eartrack.gui.opener import Opener
@@ -19,8 +19,8 @@ from eartrack.gui.widgets.actions import make_action
 _Key = QKeySequence.StandardKey
 _ABOUT = (
     "<h3>eartrack {}</h3><p>Finds and follows human ears in video. It identifies nobody, and sends "
-    "nothing anywhere.</p><p>The code is under the MIT licence. The shipped models were trained "
-    "partly on research data, and are not cleared for commercial use.</p>"
+    "nothing unless you ask.</p><p>The code is under the MIT licence. The shipped models were "
+    "trained partly on research data, and are not cleared for commercial use.</p>"
 )
 
 
@@ -28,7 +28,9 @@ class WindowCommands(NamedTuple):
     """What only the window itself can do."""
 
     choose_camera: Callable[[], object]
-    take_snapshot: Callable[[], object]
+    restore_desk: Callable[[], object]
+    take_snapshot: Callable[[bool], object]
+    """Clean, if it is given True."""
     close_source: Callable[[], object]
     set_full_screen: Callable[[bool], object]
     set_theme: Callable[[Theme], object]
@@ -52,21 +54,33 @@ class Menus:
         )
         self.camera = action(
             "&Camera or stream…",
-            "Watch a live source",
+            "Add a live source, of up to four",
             commands.choose_camera,
             "Ctrl+K",
             "camera",
+        )
+        self.restore = action(
+            "&Back to the cameras", "Open the live sources again", commands.restore_desk, "Ctrl+B"
         )
         self.demo = action("Try the &demo", "Track ears in a generated clip", opener.open_demo)
         self.snapshot = action(
             "S&napshot",
             "Save this frame with its overlay",
-            commands.take_snapshot,
+            partial(commands.take_snapshot, False),
             "Ctrl+P",
             "snapshot",
         )
+        self.clean_snapshot = action(
+            "C&lean snapshot",
+            "Save this frame with nothing drawn on it",
+            partial(commands.take_snapshot, True),
+            "Ctrl+Shift+P",
+        )
         self.close = action(
-            "Close source", "Close the video or camera", commands.close_source, "Ctrl+W"
+            "Close source",
+            "Close the video, or the selected camera",
+            commands.close_source,
+            "Ctrl+W",
         )
         self.full_screen = action(
             "&Full screen", "Show only the picture", None, "F11", "full", checkable=True
@@ -82,6 +96,9 @@ class Menus:
         self.trails = self._switch(
             "trails", "&Trails", "Show each ear's last second", "Ctrl+T", "trails"
         )
+        self.landmarks = self._switch(
+            "landmarks", "&Landmarks", "Show each ear's outline and points", "Ctrl+D", None
+        )
         self.recent = QMenu("Open &recent", window)
         self.recent.aboutToShow.connect(self._list_recent)
         saving = [replay.exporter.save, replay.exporter.export]
@@ -91,12 +108,15 @@ class Menus:
             "&File",
             [self.open, self.recent.menuAction(), self.camera, self.demo],
             [replay.exporter.save, replay.exporter.save_as, replay.exporter.export],
-            [live.record, self.snapshot, folder],
+            [self.snapshot, self.clean_snapshot, folder],
             [self.close, action("&Quit", "", window.close, "Ctrl+Q")],
         )
+        record, send = live.recording.action, live.sending.action
+        self._menu("&Live", [record, send], [live.rename, live.select_next, self.restore])
         self._menu("&Edit", replay.corrector.actions(), [replay.analyse])
         self._menu("&Playback", replay.transport.commands, replay.transport.range_commands)
-        self._menu("&View", [self.mirror, self.trails, self.full_screen], self._themes())
+        marks = [self.mirror, self.trails, self.landmarks]
+        self._menu("&View", marks, [self.full_screen], self._themes())
         self._menu("&Help", [action("&About eartrack", "", self._about)])
         window.addAction(action("Escape", "", self._escape, "Esc"))
 
@@ -105,10 +125,18 @@ class Menus:
         self.toolbar.setIconSize(QSize(20, 20))
         self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.toolbar.toggleViewAction().setVisible(False)
-        for group in ([self.open, self.camera], [live.record, *saving, self.snapshot]):
+        for group in ([self.open, self.camera], [record, send, *saving, self.snapshot]):
             self.toolbar.addActions(group)
             self.toolbar.addSeparator()
         self.toolbar.addActions([self.mirror, self.trails, self.full_screen])
+        # Its label changes to a shorter one, which would move every button after it.
+        self.button(record).setMinimumWidth(self.button(record).sizeHint().width())
+        self.button(self.snapshot).setMenu(kinds := QMenu(window))
+        self.button(self.snapshot).setPopupMode(QToolButton.ToolButtonPopupMode.MenuButtonPopup)
+        kinds.addActions([self.snapshot, self.clean_snapshot])
+
+    def button(self, action: QAction) -> QToolButton:
+        return cast(QToolButton, self.toolbar.widgetForAction(action))
 
     def _menu(self, title: str, *groups: list[QAction]) -> None:
         menu = self._window.menuBar().addMenu(title)
@@ -118,7 +146,7 @@ class Menus:
             # On the window too, so that shortcuts work in full screen, where the menu is hidden.
             self._window.addActions(group)
 
-    def _switch(self, name: str, text: str, tip: str, keys: str, icon: str) -> QAction:
+    def _switch(self, name: str, text: str, tip: str, keys: str, icon: str | None) -> QAction:
         action = make_action(self._window, text, tip, None, keys, icon, checkable=True)
         action.setChecked(getattr(self._preferences.remembered, name))
         action.toggled.connect(lambda on: self._preferences.change(**{name: on}))

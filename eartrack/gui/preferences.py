@@ -1,6 +1,5 @@
 """What the window remembers from one run to the next."""
 
-import itertools
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -10,8 +9,10 @@ import msgspec
 from PySide6.QtCore import QObject, QSettings, QStandardPaths, Signal
 
 from eartrack.core.errors import SettingsError
+from eartrack.core.file_names import numbered
 from eartrack.core.settings import Settings
 from eartrack.formats.record import printable
+from eartrack.gui.live.named_source import NamedSource
 from eartrack.sources.camera import DEFAULT_RATE, DEFAULT_SIZE
 
 Theme = Literal["system", "light", "dark"]
@@ -19,7 +20,7 @@ _RECENT_FILES = 8
 
 
 class Remembered(msgspec.Struct, frozen=True):
-    """Whether the source is mirrored is left out: carried to another, it would swap every side."""
+    """Only a named source remembers that it is mirrored, or the next one's sides would swap."""
 
     threshold: float | None = None
     min_ear: float | None = None
@@ -27,12 +28,17 @@ class Remembered(msgspec.Struct, frozen=True):
     masks: bool = False
     mirror_preview: bool = False
     trails: bool = False
+    landmarks: bool = True
     theme: Theme = "system"
     recent: tuple[str, ...] = ()
     recordings: str | None = None
     camera: int = 0
     camera_size: tuple[int, int] = DEFAULT_SIZE
     camera_rate: float = DEFAULT_RATE
+    sources: tuple[NamedSource, ...] = ()
+    """The operator's desk, with no secret in any address."""
+    osc_listener: str = "127.0.0.1:9000"
+    """Only what is offered: nothing is sent until it is asked for again."""
 
 
 class Preferences(QObject):
@@ -41,6 +47,8 @@ class Preferences(QObject):
     def __init__(self, store: QSettings) -> None:
         super().__init__()
         self.store = store
+        self._given: set[str] = set()
+        """Names whose files another thread may be about to make."""
         try:
             self.remembered = kept = msgspec.json.decode(
                 str(store.value("remembered", "{}")), type=Remembered
@@ -69,11 +77,11 @@ class Preferences(QObject):
         self.change(recent=(name, *others)[:_RECENT_FILES])
 
     def new_file(self, kind: str, suffix: str) -> Path:
-        """An unused name in the folder for recordings and snapshots."""
-        stem = f"{kind}-{datetime.now():%Y%m%d-%H%M%S}"
-        numbered = (f"{stem}-{number}" for number in itertools.count(2))
-        free = (s for s in itertools.chain([stem], numbered) if not any(self.folder.glob(f"{s}.*")))
-        return self.folder / f"{next(free)}{suffix}"
+        """A name that nothing in the folder for recordings and snapshots has, or starts with."""
+        stems = numbered(f"{kind}-{datetime.now():%Y%m%d-%H%M%S}")
+        free = (s for s in stems if s not in self._given and not any(self.folder.glob(f"{s}*")))
+        self._given.add(stem := next(free))
+        return self.folder / f"{stem}{suffix}"
 
     @property
     def folder(self) -> Path:

@@ -16,7 +16,7 @@ class WelcomePage(QWidget):
         icon.setPixmap(app_icon().pixmap(96, 96))
         title = QLabel("<h1>Find and follow ears</h1>")
         advice = QLabel("Watch a camera live, or open a recording. You can also drop a video here.")
-        promise = QLabel("eartrack identifies nobody, and sends nothing anywhere.")
+        promise = QLabel("eartrack identifies nobody, and sends nothing unless you ask.")
         promise.setForegroundRole(QPalette.ColorRole.PlaceholderText)
         buttons = QHBoxLayout()
         buttons.addStretch()
@@ -25,6 +25,7 @@ class WelcomePage(QWidget):
             button.setToolTip(action.toolTip())
             button.setMinimumSize(170, 40)
             button.clicked.connect(action.trigger)
+            action.enabledChanged.connect(button.setVisible)
             buttons.addWidget(button)
         buttons.addStretch()
 

@@ -1,6 +1,5 @@
 """The main window, which holds the pages and switches between them."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, Qt, QTimer
@@ -18,25 +17,25 @@ from PySide6.QtWidgets import (
 )
 
 from eartrack.analysis.models import Models
+from eartrack.core.errors import SettingsError
 from eartrack.core.settings import Settings
-from eartrack.core.urls import public_name
-from eartrack.export.picture_folder import write_png
 from eartrack.gui.live.camera_dialog import CameraDialog
+from eartrack.gui.live.named_source import MOST_SOURCES
 from eartrack.gui.live.page import LivePage
+from eartrack.gui.live.tile import Tile
 from eartrack.gui.menus import Menus, WindowCommands
 from eartrack.gui.opener import Opener
 from eartrack.gui.preferences import Preferences, Theme
 from eartrack.gui.replay.drafts import draft_news, offer_drafts
 from eartrack.gui.replay.page import ReplayPage
+from eartrack.gui.snapshots import Snapshots
 from eartrack.gui.welcome_page import WelcomePage
 from eartrack.gui.widgets.actions import recolour_glyphs
 from eartrack.gui.widgets.ear_panel import EarPanel
 from eartrack.gui.widgets.notice_bar import NoticeBar
 from eartrack.gui.widgets.settings_panel import SettingsPanel
-from eartrack.gui.widgets.task import Task
 from eartrack.gui.widgets.theme import app_icon, apply_theme
 from eartrack.gui.widgets.video_view import Shown
-from eartrack.imaging.overlay import draw_overlay
 from eartrack.review.review import Review
 from eartrack.sources.opening import Address
 
@@ -49,6 +48,7 @@ class MainWindow(QMainWindow):
         self.notice = NoticeBar()
         self.live, self.replay = LivePage(preferences, models), ReplayPage(preferences, models)
         self.ears = EarPanel(preferences)
+        """Those of a replay. Each live source has its own."""
         own_threshold = models.detector.threshold(Settings())
         self.settings_panel = SettingsPanel(preferences, own_threshold)
         self.camera_dialog = CameraDialog(self, preferences)
@@ -60,30 +60,39 @@ class MainWindow(QMainWindow):
             self.live,
             self.replay,
             WindowCommands(
-                self.camera_dialog.ask,
+                self.choose_source,
+                self.restore_desk,
                 self.take_snapshot,
                 self.close_source,
                 self.set_full_screen,
                 self.set_theme,
             ),
         )
-        self.welcome = WelcomePage([self.menus.camera, self.menus.open, self.menus.demo])
+        self.welcome = WelcomePage(
+            [self.menus.restore, self.menus.camera, self.menus.open, self.menus.demo]
+        )
         self.status = QLabel(textFormat=Qt.TextFormat.PlainText, indent=6)
-        self._snapshots = Task(self)
+        self._snapshots = Snapshots(self, preferences)
+        self._changing: Tile | None = None
         self._name = ""
         self._lay_out()
 
         for page in (self.live, self.replay):
             page.told.connect(self.notice.tell)
             page.status_changed.connect(self._show_status)
-            page.view.changed.connect(self._show_ears)
-        self.live.recorded.connect(preferences.add_recent)
+        self.replay.view.changed.connect(lambda: self.ears.present(self.replay.view.shown))
+        self.replay.view.changed.connect(self._allow_snapshots)
+        desk = self.live.desk
+        desk.added.connect(lambda tile: tile.view.changed.connect(self._allow_snapshots))
+        desk.changed.connect(self._follow_desk)
+        desk.change_wanted.connect(self.choose_source)
+        desk.removal_wanted.connect(self.live.remove)
+        self.live.recording.recorded.connect(preferences.add_recent)
         self.opener.started.connect(self.statusBar().showMessage)
         self.opener.opened.connect(self._review)
         self.opener.task.failed.connect(self._tell_failure)
-        self._snapshots.yielded.connect(lambda saved: self.notice.tell(f"Saved {saved[0]}"))
-        self._snapshots.failed.connect(self.notice.tell)
-        self.camera_dialog.accepted.connect(lambda: self.open(self.camera_dialog.choice()))
+        self._snapshots.told.connect(self.notice.tell)
+        self.camera_dialog.accepted.connect(self._take_choice)
         self.setAcceptDrops(True)
         self.setWindowIcon(app_icon())
         self.resize(1280, 720)
@@ -104,6 +113,7 @@ class MainWindow(QMainWindow):
         self._sidebar.setMinimumWidth(270)
         side = QVBoxLayout(self._sidebar)
         side.addWidget(self.ears, 1)
+        side.addWidget(self.live.desk.ears, 1)
         side.addWidget(self.settings_panel)
         side.addWidget(self._analyse)
 
@@ -127,40 +137,46 @@ class MainWindow(QMainWindow):
         self.status.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.status.setMinimumHeight(self.replay.progress.sizeHint().height())
         self.statusBar().addWidget(self.status, 1)
-        for strip in (self.replay.progress, self.replay.exporter.progress):
+        osc = self.live.sending.indicator
+        for strip in (self.replay.progress, self.replay.exporter.progress, osc):
             self.statusBar().addPermanentWidget(strip)
 
     @property
     def shown(self) -> Shown | None:
-        return self.live.view.shown or self.replay.view.shown
+        """The selected live source's frame, or the replay's."""
+        tile = self.live.desk.selected
+        return tile.view.shown if tile else self.replay.view.shown
 
-    def open(self, address: Address) -> None:
+    def open(self, address: Address, name: str = "", *, remember: bool = True) -> None:
+        """A file takes the window. A live source joins the others, or stands alone for this run."""
         if isinstance(address, Path):
             self.opener.open([address])
-        elif self.close_source():
-            self.opener.task.cancel()
-            name = public_name(address) if isinstance(address, str) else f"Camera {address.number}"
-            self._turn_to(self.live, name)
-            self.live.start(address)
+        elif self._make_room_for_desk():
+            if remember:
+                self.live.desk.restore()
+            try:
+                self.live.desk.add(address, name, remember=remember)
+            except SettingsError as error:
+                self.notice.tell(error)
 
-    def close_source(self) -> bool:
-        """False if the user would rather keep it."""
-        self.statusBar().clearMessage()
-        if not (self.live.may_stop() and self.replay.exporter.may_drop_results()):
-            return False
-        self.live.stop()
-        self.replay.open(None)
-        self.notice.hide()
-        self._turn_to(self.welcome, "")
-        return True
+    def restore_desk(self) -> None:
+        if self.live.desk.set_aside and self._make_room_for_desk():
+            self.live.desk.restore()
 
-    def take_snapshot(self) -> None:
-        if (shown := self.shown) and not self._snapshots.running:
-            path = self.preferences.new_file("snapshot", ".png")
-            trails = self.preferences.remembered.trails
-            self._snapshots.start(
-                lambda: _save_snapshot(shown if trails else shown._replace(past=()), path)
-            )
+    def choose_source(self, changing: Tile | None = None) -> None:
+        self._changing = changing
+        self.camera_dialog.ask(
+            self.live.desk.others(changing), changing.source if changing else None
+        )
+
+    def close_source(self) -> None:
+        if tile := self.live.desk.selected:
+            self.live.remove(tile)
+        else:
+            self._clear()
+
+    def take_snapshot(self, clean: bool) -> None:
+        self._snapshots.take(*self._on_screen(), clean=clean)
 
     def set_theme(self, theme: Theme) -> None:
         apply_theme(theme)
@@ -195,12 +211,44 @@ class MainWindow(QMainWindow):
         self.preferences.store.sync()
         for part in (self.live, self.replay, self.opener):
             part.shut_down()
-        for task in (self._snapshots, self.camera_dialog.search):
+        for task in (self._snapshots.task, self.camera_dialog.search):
             task.wait(5)
+
+    def _clear(self) -> bool:
+        """Go back to the empty window. False if the user would rather keep what it shows."""
+        self.statusBar().clearMessage()
+        if not (self.live.may_stop() and self.replay.exporter.may_drop_results()):
+            return False
+        self.live.stop()
+        self.replay.open(None)
+        self.notice.hide()
+        self._turn_to(self.welcome, "")
+        return True
+
+    def _make_room_for_desk(self) -> bool:
+        self.opener.task.cancel()
+        self.statusBar().clearMessage()
+        return self.pages.currentWidget() is not self.replay or self._clear()
+
+    def _take_choice(self) -> None:
+        address, name = self.camera_dialog.choice()
+        if not self._changing:
+            self.open(address, name)
+        elif self.live.recording.may_stop(self._changing):
+            self.live.desk.reconnect(self._changing, address, name)
+
+    def _follow_desk(self) -> None:
+        desk = self.live.desk
+        names = ", ".join(source.name for source in desk.sources)
+        several = len(desk.tiles) > 1
+        self.settings_panel.name_source(
+            desk.selected.source.number if desk.selected and several else None
+        )
+        self._turn_to(self.live if desk.tiles else self.welcome, names)
 
     def _review(self, review: Review) -> None:
         earlier = self.replay.review
-        if not self.close_source():
+        if not self._clear():
             return
         # Closing may have saved corrections to the very file that has just been read.
         if earlier and (csv := review.newer_csv(earlier)):
@@ -216,9 +264,11 @@ class MainWindow(QMainWindow):
 
     def _turn_to(self, page: QWidget, name: str) -> None:
         self._name = name
-        self.pages.setCurrentWidget(page)
-        page.setFocus()
-        self._show_status("")
+        is_new = page is not self.pages.currentWidget()
+        if is_new:
+            self.pages.setCurrentWidget(page)
+            page.setFocus()
+        self._show_status("" if is_new else self.status.text())
         self._show_parts()
 
     def _show_parts(self) -> None:
@@ -229,7 +279,14 @@ class MainWindow(QMainWindow):
         self.replay.details.setVisible(windowed and page is self.replay)
         self._analyse.setVisible(page is self.replay)
         self.menus.close.setEnabled(page is not self.welcome)
-        self._show_ears()
+        desk = self.live.desk
+        self.ears.setVisible(page is self.replay)
+        desk.ears.setVisible(page is self.live)
+        for tile in desk.tiles:
+            tile.header.setVisible(windowed or len(desk.tiles) > 1)
+        self.menus.camera.setEnabled(len(desk.tiles) < MOST_SOURCES)
+        self.menus.restore.setEnabled(bool(desk.set_aside) and not desk.tiles)
+        self._allow_snapshots()
 
     def _show_status(self, text: str) -> None:
         self.status.setText(text)
@@ -238,17 +295,17 @@ class MainWindow(QMainWindow):
             f"{self._name}{' *' * bool(unsaved)} – eartrack" if self._name else "eartrack"
         )
 
-    def _show_ears(self) -> None:
-        self.ears.present(self.shown)
-        self.menus.snapshot.setEnabled(bool(self.shown))
+    def _on_screen(self) -> tuple[list[Shown], list[str]]:
+        """The frames, and the names of those that are live."""
+        if shown := self.replay.view.shown:
+            return [shown], []
+        live = {t.source.name: t.view.shown for t in self.live.desk.tiles if t.view.shown}
+        return list(live.values()), list(live)
+
+    def _allow_snapshots(self) -> None:
+        for action in (self.menus.snapshot, self.menus.clean_snapshot):
+            action.setEnabled(bool(self._on_screen()[0]))
 
     def _tell_failure(self, error: Exception) -> None:
         self.statusBar().clearMessage()
         self.notice.tell(error)
-
-
-def _save_snapshot(shown: Shown, path: Path) -> Iterator[Path]:
-    image = shown.frame.image.copy()
-    draw_overlay(image, shown.ears, shown.people, trails=shown.past)
-    write_png(path, image)
-    yield path

@@ -9,29 +9,42 @@ from pathlib import Path
 from eartrack.analysis.models import Models
 from eartrack.core.errors import EartrackError, SourceError
 from eartrack.core.settings import Settings
+from eartrack.export.osc import OscSender
 from eartrack.runs.facts import analysed_with
 from eartrack.runs.pipeline import Analysed
 from eartrack.runs.recorder import Recorder
+from eartrack.runs.recording import SharedClock
 from eartrack.runs.run import Run
 from eartrack.sources.live import RETRY_S, LiveSource
 from eartrack.sources.opening import Address, open_source
 
 STALE_S = 1.5
+CONNECTING = "Connecting…"
 
 
 class LiveSession:
     """Runs in its own thread, and calls `on_change` from there when there is news."""
 
     def __init__(
-        self, address: Address, models: Models, settings: Settings, on_change: Callable[[], object]
+        self,
+        address: Address,
+        models: Models,
+        settings: Settings,
+        on_change: Callable[[], object],
+        *,
+        number: int = 1,
     ) -> None:
+        """`number` is what OSC knows this camera by."""
         self.run: Run | None = None
+        self.osc: OscSender | None = None
+        """May be set or taken away while it runs."""
+        self._number = number
         self._models = models
         self._address = address
         self._settings = settings
         self._on_change = on_change
         self._newest: Analysed | None = None
-        self._problem = "Connecting…"
+        self._problem = CONNECTING
         self._lost_at = 0.0
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="eartrack session", daemon=True)
@@ -40,6 +53,10 @@ class LiveSession:
     @property
     def recorder(self) -> Recorder | None:
         return self.run.recorder if self.run else None
+
+    @property
+    def has_ended(self) -> bool:
+        return not self._thread.is_alive()
 
     def current(self) -> Analysed | str:
         """The newest frame with its result; or, if that is no longer live, the reason."""
@@ -54,18 +71,17 @@ class LiveSession:
     def apply(self, settings: Settings) -> None:
         self._settings = settings
 
-    def record(self, video: Path) -> None:
+    def record(self, video: Path, clock: SharedClock) -> Recorder:
         assert self.run
         facts = analysed_with(self.run.facts, self._settings, self._models)
-        self.run.recorder = Recorder(video, facts)
+        recorder = self.run.recorder = Recorder(video, facts, clock=clock)
+        return recorder
 
-    def stop_recording(self) -> Recorder | None:
-        """The recorder, which may need a moment more to finish its files."""
+    def stop_recording(self) -> None:
+        """The recorder may need a moment more to finish its files."""
         if self.run and (recorder := self.recorder):
             self.run.recorder = None
             recorder.stop()
-            return recorder
-        return None
 
     def stop(self) -> None:
         self._stopping.set()
@@ -104,6 +120,8 @@ class LiveSession:
             for analysed in run:
                 run.pipeline.settings = self._settings
                 if analysed.frame:
+                    if osc := self.osc:
+                        osc.send(self._number, run.facts, analysed.result)
                     self._newest = analysed
                     self._on_change()
 
@@ -112,4 +130,6 @@ class LiveSession:
 
     def _report(self, problem: str) -> None:
         self._problem, self._lost_at = problem, time.monotonic()
+        if osc := self.osc:
+            osc.lose(self._number)
         self._on_change()

@@ -12,7 +12,7 @@ from eartrack.gui.app import make_window
 from eartrack.runs.live_session import STALE_S
 from eartrack.sources.camera import CameraMode
 from eartrack.sources.video import Video
-from tests.gui.driving import answer, clicking, press, until
+from tests.gui.driving import PATIENCE_MS, answer, clicking, press, until
 from tests.media import rows
 from tests.servers import Http, serving
 
@@ -28,7 +28,7 @@ def sides(window):
 @pytest.fixture
 def watching(qtbot, window, camera):
     window.open(CameraMode(0))
-    until(qtbot, lambda: len(ears(window)) == 2 and window.live.record.isEnabled())
+    until(qtbot, lambda: len(ears(window)) == 2 and window.live.recording.action.isEnabled())
     return window
 
 
@@ -64,15 +64,15 @@ def test_settings_take_effect_while_it_runs(qtbot, watching):
     until(qtbot, lambda: ears(watching) and all(ear.mask_area for ear in ears(watching)))
     panel.threshold.setValue(70)
     panel.smoothing.setValue(90)
-    until(qtbot, lambda: watching.live.session.run.pipeline.settings.smoothing == 0.9)
-    assert watching.live.session.run.pipeline.settings.threshold == 0.7
+    until(qtbot, lambda: watching.live.desk.selected.session.run.pipeline.settings.smoothing == 0.9)
+    assert watching.live.desk.selected.session.run.pipeline.settings.threshold == 0.7
 
 
 def test_mirroring_the_preview_moves_boxes_on_screen_and_not_in_the_results(qtbot, watching):
     press(watching, "Ctrl+M")
     right, left = ears(watching)
     assert (right.side, left.side) == (Side.RIGHT, Side.LEFT)
-    view = watching.live.view
+    view = watching.live.desk.selected.view
     assert view.to_widget(right.box).x() > view.to_widget(left.box).x()
     assert view.to_source(view.to_widget(left.box)) == pytest.approx(left.box)
 
@@ -90,10 +90,10 @@ def test_full_screen_and_snapshots(qtbot, watching, tmp_path):
 
 def test_a_recording_outlives_an_unplugged_camera_and_replays(qtbot, watching, camera, tmp_path):
     press(watching, "Ctrl+R")
-    recorder = watching.live.session.recorder
+    recorder = watching.live.desk.selected.session.recorder
     until(qtbot, lambda: recorder.seconds > 0.7)
     camera.plugged_in, openings = False, camera.openings
-    until(qtbot, lambda: "unplugged" in watching.live.view.message)
+    until(qtbot, lambda: "unplugged" in watching.live.desk.selected.view.message)
     assert watching.shown is None
     qtbot.wait(1200)
     assert camera.openings - openings <= 3
@@ -118,7 +118,7 @@ def test_a_recording_outlives_an_unplugged_camera_and_replays(qtbot, watching, c
 
 def test_closing_the_window_finishes_the_recording(qtbot, watching):
     press(watching, "Ctrl+R")
-    recorder = watching.live.session.recorder
+    recorder = watching.live.desk.selected.session.recorder
     until(qtbot, lambda: recorder.seconds > 0.2)
     watching.close()
     assert recorder.video.exists() and rows(recorder.csv)
@@ -127,8 +127,8 @@ def test_closing_the_window_finishes_the_recording(qtbot, watching):
 def test_a_missing_camera_is_named_and_picked_up_when_it_comes(qtbot, window, camera):
     camera.plugged_in = False
     window.open(CameraMode(97))
-    until(qtbot, lambda: "not connected" in window.live.view.message)
-    assert not window.live.record.isEnabled()
+    until(qtbot, lambda: "not connected" in window.live.desk.selected.view.message)
+    assert not window.live.recording.action.isEnabled()
     camera.plugged_in = True
     until(qtbot, lambda: ears(window))
 
@@ -162,13 +162,14 @@ def test_choices_are_remembered_except_that_the_source_is_mirrored(qtbot, window
     assert again.menus.trails.isChecked() and again.palette().window().color().lightness() < 100
 
 
-def test_opening_another_source_asks_before_it_ends_a_recording(qtbot, watching, clip):
+def test_opening_a_file_asks_before_it_ends_a_recording(qtbot, watching, clip):
     press(watching, "Ctrl+R")
-    recorder = watching.live.session.recorder
+    recorder = watching.live.desk.selected.session.recorder
     until(qtbot, lambda: recorder.seconds > 0.2)
     answer(clicking(QMessageBox.StandardButton.Cancel))
-    watching.open(CameraMode(2))
-    assert watching.live.session.recorder is recorder
+    with qtbot.waitSignal(watching.opener.opened, timeout=PATIENCE_MS):
+        watching.open(clip)
+    assert watching.live.desk.selected.session.recorder is recorder
     answer(clicking(QMessageBox.StandardButton.Yes))
     watching.open(clip)
     until(qtbot, lambda: watching.replay.review and recorder.is_done())
@@ -183,7 +184,7 @@ def test_a_slow_analysis_keeps_the_picture_and_its_recording_replays_truly(
     on_screen = {str(ear.track_id) for ear in ears(watching)}
     update, pauses = Analyser.update, iter([0, 0, 0, STALE_S + 0.5])
     press(watching, "Ctrl+R")
-    recorder = watching.live.session.recorder
+    recorder = watching.live.desk.selected.session.recorder
     monkeypatch.setattr(Analyser, "update", lambda *a: time.sleep(next(pauses, 0)) or update(*a))
     while recorder.seconds < STALE_S + 1:
         qtbot.wait(50)

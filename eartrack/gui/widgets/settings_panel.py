@@ -68,6 +68,10 @@ class SettingsPanel(QWidget):
         preferences.changed.connect(self._refresh)
         self._refresh()
 
+    def name_source(self, number: int | None) -> None:
+        """Say which source's box "Source is mirrored" is, where there are several."""
+        self.mirrored.setText(f"Source {number} is mirrored" if number else "Source is mirrored")
+
     def _reset(self) -> None:
         names = ("threshold", "min_ear", "smoothing", "masks", "mirrored")
         self._preferences.change(**{name: getattr(Settings(), name) for name in names})

@@ -2,8 +2,9 @@
 
 from importlib.resources import files
 
-from PySide6.QtCore import QByteArray, Qt
-from PySide6.QtGui import QColor, QGuiApplication, QIcon, QImage, QPalette, QPixmap
+import cv2
+from PySide6.QtCore import QByteArray, QPoint, Qt
+from PySide6.QtGui import QColor, QGuiApplication, QIcon, QImage, QPainter, QPalette, QPixmap
 from PySide6.QtWidgets import QApplication
 
 from eartrack.core.results import Image, Side
@@ -35,6 +36,10 @@ _GLYPHS = {
     "mirror": '<path d="M12 3v18M8 7l-5 10h5zM16 7l5 10h-5z"/>',
     "trails": '<path d="M3 18c5 0 4-8 9-8"/><path d="M15 5h6v9h-6z"/>',
     "full": '<path d="M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5"/>',
+    "rename": '<path d="M4 20l1-5L16 4l4 4L9 19zM14 6l4 4"/>',
+    "close": '<path d="M6 6l12 12M18 6L6 18"/>',
+    "send": '<path d="M5 12a7 7 0 0 1 7 7M5 5a14 14 0 0 1 14 14"/><circle cx="6" cy="18" r="1"/>',
+    "guide": '<path d="M7 10a5.5 5.5 0 1 1 11 0c0 5-4 5-4 8a3 3 0 0 1-6 0M11 11a2 2 0 1 1 3 1"/>',
     "record": '<circle cx="12" cy="12" r="6" fill="#d9363e" stroke="#d9363e"/>',
     "stop": '<path d="M7 7h10v10H7z" fill="#d9363e" stroke="#d9363e"/>',
     "play": f'<path {_SOLID}d="M8 5l11 7-11 7z"/>',
@@ -79,9 +84,10 @@ def ear_colour(person_id: int | None, side: Side) -> QColor:
     return QColor(*colour_of(person_id, side)[::-1])
 
 
-def as_qimage(image: Image, pixel_ratio: float) -> QImage:
-    """Shares the array's memory, so keep the array for as long as the result."""
-    height, width = image.shape[:2]
-    shared = QImage(image.data, width, height, image.strides[0], QImage.Format.Format_BGR888)
+def draw_picture(painter: QPainter, corner: QPoint, image: Image, pixel_ratio: float) -> None:
+    # In the screen's own format, since Qt converts far more slowly than OpenCV.
+    padded = cv2.cvtColor(image, cv2.COLOR_BGR2BGRA)
+    height, width = padded.shape[:2]
+    shared = QImage(padded.data, width, height, padded.strides[0], QImage.Format.Format_RGB32)
     shared.setDevicePixelRatio(pixel_ratio)
-    return shared
+    painter.drawImage(corner, shared)

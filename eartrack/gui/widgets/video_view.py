@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 
 from eartrack.core.results import Box, Ear, FrameResult, Person
 from eartrack.gui.preferences import Preferences
-from eartrack.gui.widgets.theme import as_qimage
+from eartrack.gui.widgets.theme import draw_picture
 from eartrack.imaging.octaves import Octaves
 from eartrack.imaging.overlay import View, draw_overlay
 from eartrack.sources.base import Frame
@@ -84,10 +84,11 @@ class VideoView(QWidget):
         Octaves(shown.frame.image).resize_into(image)
         if view.mirror:
             cv2.flip(image, 1, image)
-        trails = shown.past if self._preferences.remembered.trails else ()
+        remembered = self._preferences.remembered
+        trails = shown.past if remembered.trails else ()
         sharp = View(view.scale * ratio, view.mirror, 11 * ratio)
-        draw_overlay(image, shown.ears, shown.people, sharp, trails)
-        painter.drawImage(area.topLeft().toPoint(), as_qimage(image, ratio))
+        draw_overlay(image, shown.ears, shown.people, sharp, trails, landmarks=remembered.landmarks)
+        draw_picture(painter, area.topLeft().toPoint(), image, ratio)
         if shown.badge:
             plate = QRectF(painter.fontMetrics().boundingRect(shown.badge).adjusted(-9, -4, 9, 4))
             plate.moveTopLeft(area.topLeft() + QPointF(10, 10))
