@@ -10,9 +10,11 @@ from types import SimpleNamespace
 import cv2
 import pytest
 
+from benchmarks.clip_camera import ClipCamera
 from eartrack.cli.main import main
 from eartrack.core.errors import SourceError
 from eartrack.sources.camera import Camera, CameraMode
+from tests.media import RATE
 
 
 @pytest.mark.parametrize("backend", [cv2.CAP_DSHOW, cv2.CAP_V4L2])
@@ -41,8 +43,10 @@ def test_a_webcam_ends_up_compressed_and_at_its_full_rate(backend, camera, monke
         ("unasked", None, "asking for permission"),
     ],
 )
-def test_a_mac_waits_for_the_answer_to_its_prompt(status, answer, complaint, camera, monkeypatch):
-    statuses = [status]
+def test_a_mac_waits_for_the_answer_to_its_prompt(status, answer, complaint, pictures, monkeypatch):
+    statuses, camera = [status], ClipCamera(pictures, RATE)
+    monkeypatch.setattr(cv2, "VideoCapture", lambda number, _: camera.open(number))
+    monkeypatch.setattr("eartrack.sources.camera.list_cameras", lambda: {0: "FaceTime"})
 
     def prompt(_, done):
         if answer:
@@ -76,6 +80,7 @@ def test_a_cyrillic_camera_can_be_listed_in_a_western_code_page(camera, monkeypa
     assert redirected.buffer.getvalue().decode("unicode_escape").startswith("0  Шлюз  320×240")
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="its locks are not made by os.open")
 @pytest.mark.parametrize("output", ["--csv", "--coco", "--video", "--crops"])
 def test_a_folder_that_refuses_files_is_tried_only_once(output, cli, clip, monkeypatch):
     """On Windows, `tempfile` would take each refusal for a name in use, and try the next."""

@@ -49,8 +49,6 @@ class Camera(Source):
 
     def __init__(self, mode: CameraMode) -> None:
         self.name = mode.name
-        if _BACKEND == cv2.CAP_AVFOUNDATION:
-            wait_for_permission(self.name)
         with _SETTING_UP:
             self._device = _open_device(mode.number)
             if not self._device.isOpened():
@@ -86,6 +84,8 @@ class Camera(Source):
 
 
 def _open_device(number: int) -> cv2.VideoCapture:
+    if _BACKEND == cv2.CAP_AVFOUNDATION and number in list_cameras():
+        wait_for_permission(CameraMode(number).name)
     # OpenCV adds its backends' numbers to a camera's, so 100 and up would name other things.
     return cv2.VideoCapture(number, _BACKEND) if 0 <= number < 100 else cv2.VideoCapture()
 
