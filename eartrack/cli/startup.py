@@ -45,6 +45,13 @@ def _leave() -> None:
         gc.freeze()
 
 
+def share_cores(threads: int) -> None:
+    """OpenCV's own threads spin while they wait, on cores that other sources need."""
+    import cv2
+
+    cv2.setNumThreads(min(threads, cv2.getNumThreads()))
+
+
 def escape_unprintable_text() -> None:
     """Redirected on Windows, output is in a code page that may lack a camera's or a file's name."""
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -11,6 +11,7 @@ from eartrack.cli.console import report_gathered, say
 from eartrack.cli.main import Exit, interrupt
 from eartrack.cli.parser import outputs_from, settings_from, span_from
 from eartrack.cli.reporter import Reporter
+from eartrack.cli.startup import share_cores
 from eartrack.core.errors import DamagedVideoError, SettingsError
 from eartrack.core.outputs import CSV
 from eartrack.core.signals import handling_endings
@@ -63,6 +64,7 @@ def run(options: Namespace) -> Exit:
     ):
         # Before a live source is opened, or its frames would pile up meanwhile.
         models = Models(settings, threads_for_each(addresses))
+        share_cores(models.threads)
         models.check_for_video(settings)
         shared, reporter = SharedOutputs(exports, osc), Reporter(models.device)
         group = RunGroup(models, settings, shared, reporter, span, recordings)
