@@ -7,12 +7,13 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 import msgspec
+import numpy as np
 
 from eartrack.core.errors import DatasetError
-from eartrack.core.results import Box
+from eartrack.core.results import Box, Floats
 from eartrack.core.wording import counted
 from eartrack.formats.coco_writer import DESCRIPTION
-from eartrack.formats.labels import Label, Photo, read_text, side_named, subject_of
+from eartrack.formats.labels import Label, Photo, landmarks_from, read_text, side_named, subject_of
 from eartrack.formats.mask_reader import find_mask
 from eartrack.sources.files import files_below
 from eartrack.sources.stills import Header, read_header
@@ -21,6 +22,8 @@ _log = logging.getLogger(__name__)
 # The usual name, Roboflow's, and COCO's own and CVAT's.
 _NAMES = ("annotations.json", "_annotations.coco.json", "annotations/instances_*.json")
 _SAME_EAR_IOU = 0.5
+COVERED = {"0": 0.0, "1": 0.2, "2": 0.5}
+"""The hidden share of an ear, by AWE's grades: none, mild and severe."""
 HEADS_FILE = "heads.json"
 _SPLIT_PREFIXES = ("instances_", "person_keypoints_")
 
@@ -39,6 +42,8 @@ class _Annotation(msgspec.Struct):
     bbox: tuple[float, float, float, float]
     iscrowd: int | bool = 0
     yaw: float | None = None
+    keypoints: list[float] | None = None
+    covered: object = None
 
 
 class _Category(msgspec.Struct):
@@ -69,6 +74,9 @@ def read_coco(folder: Path, taken: Collection[Path]) -> Iterator[Photo]:
         extended = 0
         for photo in read_coco_file(file):
             first = photos.setdefault(photo.path, photo)
+            if first is not photo:
+                labels = tuple(_with_landmarks_in(photo, label) for label in first.labels)
+                first = photos[photo.path] = replace(first, labels=labels)
             if further := [label for label in photo.labels if not _has_ear_at(first, label.box)]:
                 photos[photo.path] = replace(first, labels=(*first.labels, *further))
                 extended += 1
@@ -79,6 +87,13 @@ def read_coco(folder: Path, taken: Collection[Path]) -> Iterator[Photo]:
 
 def _has_ear_at(photo: Photo, box: Box) -> bool:
     return any(label.box.iou(box) > _SAME_EAR_IOU for label in photo.labels)
+
+
+def _with_landmarks_in(other: Photo, label: Label) -> Label:
+    """COCO's own layout keeps keypoints in a second file."""
+    twins = (twin for twin in other.labels if twin.box.iou(label.box) > _SAME_EAR_IOU)
+    known = (each.landmarks for each in (label, *twins) if each.landmarks is not None)
+    return replace(label, landmarks=next(known, None))
 
 
 def _labels_ears(file: Path) -> bool:
@@ -158,14 +173,19 @@ def _is_as_stored(image: _Image, header: Header, file: Path) -> bool | None:
 
 def _as_shown(label: Label, header: Header) -> Label:
     """Sides stay, since they are the person's own."""
-    x, y, width, height = label.box
-    if header.orientation > 4:
-        x, y, width, height = y, x, height, width
-    if header.orientation in (2, 3, 6, 7):
-        x = header.size[0] - x - width
-    if header.orientation in (3, 4, 7, 8):
-        y = header.size[1] - y - height
-    return replace(label, box=Box(x, y, width, height))
+    box, landmarks = label.box, label.landmarks
+    corners = _shown(np.array([box[:2], (box.x + box.width, box.y + box.height)]), header)
+    return replace(
+        label,
+        box=Box(*corners.min(axis=0).tolist(), *np.ptp(corners, axis=0).tolist()),
+        landmarks=None if landmarks is None else _shown(landmarks, header),
+    )
+
+
+def _shown(points: Floats, header: Header) -> Floats:
+    turned = points[:, ::-1] if header.orientation > 4 else points
+    is_reversed = header.orientation in (2, 3, 6, 7), header.orientation in (3, 4, 7, 8)
+    return np.where(is_reversed, np.subtract(header.size, turned), turned)
 
 
 def _labels(coco: _Coco, file: Path) -> dict[int | str, list[Label]]:
@@ -186,7 +206,9 @@ def _labels(coco: _Coco, file: Path) -> dict[int | str, list[Label]]:
         if box.size <= 1 and max(box.x, box.y) <= 1:
             raise DatasetError(f"{where} has a box in shares of the picture; COCO's are in pixels")
         side = None if file.name == HEADS_FILE else side_named(names[annotation.category_id], where)
+        landmarks = landmarks_from(annotation.keypoints or (), 3)
+        covered = COVERED.get(str(annotation.covered))
         labels[annotation.image_id].append(
-            Label(box, side, bool(annotation.iscrowd), annotation.yaw)
+            Label(box, side, bool(annotation.iscrowd), annotation.yaw, landmarks, covered)
         )
     return labels

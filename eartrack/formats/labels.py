@@ -2,14 +2,14 @@
 
 import re
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from eartrack.core.errors import DatasetError
-from eartrack.core.results import Box, Side
+from eartrack.core.results import LANDMARKS, Box, Floats, Side
 from eartrack.sources.stills import read_image
 
 
@@ -22,6 +22,10 @@ class Label:
     """Counts neither as an ear nor as background."""
     yaw_deg: float | None = None
     """For a head, where it is known: 0 faces the camera, and 90 shows it the left ear."""
+    landmarks: Floats | None = field(default=None, compare=False)
+    """An ear's 55 points, with NaN for any that is not labelled."""
+    covered: float | None = None
+    """The share of an ear that is hidden, where it is known."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +51,17 @@ def side_named(name: str, where: object) -> Side | None:
     if not words or len(sides) > 1 or not set(words) <= {*Side, "ear", "ears"}:
         raise DatasetError(f"{where} has the class {name!r}; use left_ear, right_ear or ear")
     return sides[0] if sides else None
+
+
+def landmarks_from(terms: ArrayLike, per_point: int) -> Floats | None:
+    """From each keypoint's x, y and perhaps visibility. Other schemes than iBUG's give None."""
+    rows = np.array(terms, np.float64)
+    if rows.size != LANDMARKS * per_point or per_point < 2:
+        return None
+    rows = rows.reshape(LANDMARKS, per_point)
+    is_labelled = (rows[:, 2] > 0 if per_point > 2 else rows.any(axis=1))[:, None]
+    is_labelled &= np.isfinite(rows).all(axis=1, keepdims=True)
+    return np.where(is_labelled, rows[:, :2], np.nan) if is_labelled.any() else None
 
 
 def subject_of(name: str) -> str:

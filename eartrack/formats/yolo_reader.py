@@ -15,7 +15,7 @@ import yaml
 from eartrack.core.errors import DatasetError
 from eartrack.core.results import Box, Floats
 from eartrack.core.wording import counted
-from eartrack.formats.labels import Label, Photo, read_text, side_named, subject_of
+from eartrack.formats.labels import Label, Photo, landmarks_from, read_text, side_named, subject_of
 from eartrack.sources.files import PICTURE_SUFFIXES, files_below
 from eartrack.sources.stills import read_header
 
@@ -212,11 +212,11 @@ def _are_keypoints(points: Floats, centre: Floats, size: Floats) -> bool:
 def _label(
     row: _Row, size: tuple[int, int], names: dict[int, str], keypoints: tuple[int, int] | None
 ) -> Label:
-    terms = row.terms
+    terms, landmarks = row.terms, None
     if keypoints:
         if len(terms) not in (4, 4 + keypoints[0] * keypoints[1]):
             raise DatasetError(f"{row.where} is not a box and the keypoints that kpt_shape states")
-        terms = terms[:4]
+        terms, landmarks = terms[:4], landmarks_from(terms[4:], keypoints[1])
     if len(terms) % 2:
         raise DatasetError(f"{row.where} is not a class and pairs of numbers")
     if row.kind not in names:
@@ -231,4 +231,5 @@ def _label(
         box = Box(*points.min(axis=0).tolist(), *np.ptp(points, axis=0).tolist())
     if min(box.width, box.height) <= 0:
         raise DatasetError(f"{row.where} has a box with no area")
-    return Label(box, side_named(names[int(row.kind)], row.where))
+    side = side_named(names[int(row.kind)], row.where)
+    return Label(box, side, landmarks=None if landmarks is None else landmarks * size)

@@ -15,7 +15,7 @@ from eartrack.core.errors import ModelError
 from eartrack.core.urls import public_name
 
 FORMAT_VERSION = 1
-SHIPPED = ("detector", "paper", "heads", "segnet", "ped-ced")
+SHIPPED = ("detector", "paper", "heads", "landmarks", "segnet", "ped-ced")
 _METADATA_KEY = "eartrack"
 
 Arrays = dict[str, NDArray[Any]]

@@ -17,6 +17,8 @@ _OFFSET = np.tile((0.0, 0.0, 0.0, 1.0), (3, 1))
 _PATTERNS = 512
 """Of hair and of shade. Drawing one is slow, so they are made once and picked from."""
 _FULL_LIGHT = 128
+_NOISE_PER_BLUR = 10
+"""Noise of this deviation, of 255, counts as a pixel of blur."""
 _CURVES = [
     (255 * np.linspace(0, 1, 256) ** gamma).round().astype(np.uint8)
     for gamma in np.geomspace(0.6, 2.0, 16)
@@ -49,15 +51,32 @@ def degrade(window: Image, object_px: float, random: Random) -> None:
         shrunk = round(width * scale), round(height * scale)
         captured = np.asarray(cv2.resize(window, shrunk), np.uint8)
     if random.random() < 0.25:
-        noise = _noise(random.choice((2, 4, 7, 11)))
-        top, left = random.randrange(128), random.randrange(128)
-        patch = noise[top : top + captured.shape[0], left : left + captured.shape[1]]
-        cv2.add(captured, patch, captured, dtype=cv2.CV_8U)
+        _add_noise(captured, random.choice((2, 4, 7, 11)), random)
     if random.random() < 0.12:
         _, jpeg = cv2.imencode(".jpg", captured, (cv2.IMWRITE_JPEG_QUALITY, random.randint(15, 70)))
         captured = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR), np.uint8)
     if captured is not window:
         cv2.resize(captured, (width, height), window)
+
+
+def relight(window: Image, random: Random) -> None:
+    cv2.transform(window, random_light(random), window)
+    if random.random() < 0.4:
+        cv2.LUT(window, random.choice(_CURVES), window)
+
+
+def soften(window: Image, random: Random) -> float:
+    """Blur, shake or add noise, and return the deviation of a blur that would hide as much."""
+    blur = shake = noise = 0.0
+    if random.random() < 0.3:
+        blur = 0.5 + 2.2 * random.random() ** 2
+        cv2.GaussianBlur(window, (0, 0), blur, window)
+    if random.random() < 0.15:
+        shake = random.choice((3, 3, 5, 5, 7, 9, 13))
+        cv2.filter2D(window, -1, _streak(shake, random.randrange(8)), window)
+    if random.random() < 0.35:
+        _add_noise(window, noise := random.choice((1, 2, 4, 7, 11, 16)), random)
+    return math.hypot(blur, shake / math.sqrt(12), noise / _NOISE_PER_BLUR)
 
 
 def cover(window: Image, object_px: float, clutter: Image, random: Random) -> None:
@@ -118,6 +137,12 @@ def fill_beyond(view: Image, corners: Floats, filling: Image | None = None) -> N
     outside = np.ones(view.shape[:2], np.uint8)
     cv2.fillConvexPoly(outside, corners.round().astype(np.int32), (0,))
     cv2.copyTo(np.full_like(view, OUTSIDE) if filling is None else filling, outside, view)
+
+
+def _add_noise(window: Image, deviation: int, random: Random) -> None:
+    top, left = random.randrange(128), random.randrange(128)
+    patch = _noise(deviation)[top : top + window.shape[0], left : left + window.shape[1]]
+    cv2.add(window, patch, window, dtype=cv2.CV_8U)
 
 
 @cache

@@ -10,7 +10,7 @@ from eartrack.core.results import Floats
 from eartrack.networks.torch_backend.window_network import WindowNetwork
 from eartrack.training.corpus import Corpus
 from eartrack.training.mining import FalseAlarms
-from eartrack.training.optimiser import Optimiser
+from eartrack.training.optimiser import optimiser_for
 from eartrack.training.trainer import Plan, Trainer
 
 
@@ -20,7 +20,7 @@ class CascadeTrainer(Trainer):
     def __init__(
         self, plan: Plan, model: nn.Module, networks: Sequence[WindowNetwork], corpus: Corpus
     ) -> None:
-        super().__init__(plan, model, [_optimiser(network) for network in networks], corpus)
+        super().__init__(plan, model, [optimiser_for(network) for network in networks], corpus)
         self._false_alarms = [FalseAlarms() for _ in networks]
 
     def run_round(self, on_step: Callable[[], object]) -> list[float]:
@@ -54,11 +54,3 @@ class CascadeTrainer(Trainer):
 
     def _restore(self, extras: dict[str, Tensor]) -> None:
         self._false_alarms = [FalseAlarms(rows.numpy().copy()) for rows in extras.values()]
-
-
-def _optimiser(network: WindowNetwork) -> Optimiser:
-    if network.config.activation == "tanh":
-        return Optimiser(network)
-    # Muon is for inner layers: not the one that reads pixels, nor the one that gives outputs.
-    kernels = [layer.weight for layer in network.body if isinstance(layer, nn.Conv2d)]
-    return Optimiser(network, kernels[1:])

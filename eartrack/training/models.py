@@ -1,4 +1,4 @@
-"""A detector's networks together, in torch, as they are trained and saved."""
+"""A model's networks together, in torch, as they are trained and saved."""
 
 from pathlib import Path
 from typing import cast
@@ -6,13 +6,14 @@ from typing import cast
 from torch import nn
 
 from eartrack.detection.config import HeadModelConfig, ModelConfig
+from eartrack.landmarks.config import LandmarkModelConfig
 from eartrack.networks.model_files import Weights, read_weights
 from eartrack.networks.torch_backend.modules import as_arrays, built
 from eartrack.networks.torch_backend.window_network import WindowNetwork
 
 
-class Cascade[Config: (ModelConfig, HeadModelConfig)](nn.Module):
-    """L, M and S for ears, or the scanning and the confirming network for heads."""
+class Cascade[Config: (ModelConfig, HeadModelConfig, LandmarkModelConfig)](nn.Module):
+    """L, M and S for ears, the scanning and the confirming network for heads, or the landmarks'."""
 
     def __init__(self, config: Config) -> None:
         super().__init__()
@@ -28,7 +29,7 @@ class Cascade[Config: (ModelConfig, HeadModelConfig)](nn.Module):
         return Weights(self.config, as_arrays(self.state_dict()))
 
 
-def load_cascade[Config: (ModelConfig, HeadModelConfig)](
+def load_cascade[Config: (ModelConfig, HeadModelConfig, LandmarkModelConfig)](
     path: Path, kind: type[Config], noun: str
 ) -> Cascade[Config]:
     return built(Cascade, read_weights(path, kind, noun))

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import Tensor, nn
 
+from eartrack.networks.torch_backend.window_network import WindowNetwork
 from eartrack.training.muon import Muon
 
 _WEIGHT_DECAY = 0.05
@@ -51,6 +52,14 @@ class Optimiser:
                     for name, value in stored.items()
                     if name.startswith(start)
                 }
+
+
+def optimiser_for(network: WindowNetwork) -> Optimiser:
+    if network.config.activation == "tanh":
+        return Optimiser(network)
+    # Muon is for inner layers: not the one that reads pixels, nor the one that gives outputs.
+    kernels = [layer.weight for layer in network.body if isinstance(layer, nn.Conv2d)]
+    return Optimiser(network, kernels[1:])
 
 
 def _as_matrix(kernel: Tensor) -> Tensor:

@@ -10,12 +10,14 @@ from eartrack.core.errors import DatasetError
 from eartrack.core.settings import Settings
 from eartrack.detection.config import ARCHITECTURES, HEADS, HeadModelConfig, ModelConfig
 from eartrack.formats.labels import Photo
+from eartrack.landmarks.config import LANDMARK_MODEL, LandmarkModelConfig
 from eartrack.networks.model_files import locate
 from eartrack.networks.torch_backend.segnet import SegNet
 from eartrack.segmentation.config import SEGNETS
 from eartrack.training.corpus import Corpus
 from eartrack.training.ear_trainer import EarTrainer
 from eartrack.training.head_trainer import HeadTrainer
+from eartrack.training.landmark_trainer import LandmarkTrainer
 from eartrack.training.mask_sampling import MaskSampler
 from eartrack.training.mask_trainer import MaskTrainer
 from eartrack.training.models import Cascade, load_cascade
@@ -25,6 +27,7 @@ SCHEDULES = {
     "default": (18, 2400),
     "paper": (6, 800),
     "heads": (18, 1150),
+    "landmarks": (4, 7000),
     "segnet": (6, 800),
     "ped-ced": (10, 800),
 }
@@ -38,7 +41,7 @@ def prepare(
     device: str,
     favoured: Collection[Path] = (),
     watch: Callable[[Sequence[Photo]], Iterable[Photo]] = iter,
-) -> EarTrainer | HeadTrainer | MaskTrainer:
+) -> EarTrainer | HeadTrainer | LandmarkTrainer | MaskTrainer:
     """`watch` passes on the photos as they are read, and so can show progress."""
     start = locate(plan.start).path if plan.start else None
     with torch.random.fork_rng(devices=[]):
@@ -48,6 +51,13 @@ def prepare(
                 load_cascade(start, HeadModelConfig, "head detector") if start else Cascade(HEADS)
             )
             return HeadTrainer(plan, heads.to(device), Corpus(watch(photos), favoured, "heads"))
+        if plan.architecture == "landmarks":
+            points = (
+                load_cascade(start, LandmarkModelConfig, "landmark network")
+                if start
+                else Cascade(LANDMARK_MODEL)
+            )
+            return LandmarkTrainer(plan, points.to(device), Corpus(watch(photos), favoured))
         if config := ARCHITECTURES.get(plan.architecture):
             ears = load_cascade(start, ModelConfig, "detector") if start else Cascade(config)
             return EarTrainer(plan, ears.to(device), Corpus(watch(photos), favoured))
