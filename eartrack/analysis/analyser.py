@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from eartrack.analysis.following import Scanned
+from eartrack.analysis.marking import with_landmarks
 from eartrack.analysis.models import Models
 from eartrack.analysis.scanner import Scanner
 from eartrack.core.results import Box, FrameResult
 from eartrack.core.settings import Settings
 from eartrack.detection.ownership import as_vouched
+from eartrack.landmarks.steadier import LandmarkSteadier
 from eartrack.segmentation.shape import MaskSteadier
 from eartrack.sources.base import Frame
 from eartrack.tracking.people import People
@@ -31,15 +33,17 @@ class Analyser:
         self._models = models
         self._bounds, self._live = Box(0.0, 0.0, width, height), live
         self._numbers = numbers or Numbers()
-        self._steadier = MaskSteadier()
+        self._masks = MaskSteadier()
+        self._landmarks = LandmarkSteadier(live=live)
         self._mirrored: bool | None = None
-        self._start(people)
+        self._smoothing = 0.0
+        self._start(people or People(self._bounds))
 
     def update(self, frame: Frame, settings: Settings) -> Iterator[FrameResult]:
         """The results that are now final: live, this frame's; for a file, any earlier ones'."""
         if self._live and self._mirrored is (not settings.mirrored):
-            self._start()  # Every side and yaw so far now means the opposite.
-        self._mirrored = settings.mirrored
+            self._start(People(self._bounds))  # Every side and yaw so far now means the opposite.
+        self._mirrored, self._smoothing = settings.mirrored, settings.smoothing
         return self._track(self._scanner.update(frame, settings), settings)
 
     def finish(self, settings: Settings) -> Iterator[FrameResult]:
@@ -48,16 +52,17 @@ class Analyser:
 
     def salvage(self) -> Iterator[FrameResult]:
         """The results that can still be given without running a network."""
-        return map(self._steadier.update, self._tracker.finish())
+        yield from self._steadied(self._tracker.finish())
+        yield from map(self._masks.update, self._landmarks.finish())
 
-    def _start(self, people: People | None = None) -> None:
-        people = people or People(self._bounds)
+    def _start(self, people: People) -> None:
         self._scanner = Scanner(self._models.finder, people, live=self._live)
         self._tracker = KalmanTracker(self._bounds, people, live=self._live, numbers=self._numbers)
 
     def _track(self, batch: list[Scanned], settings: Settings) -> Iterator[FrameResult]:
         threshold = self._models.detector.threshold(settings)
         found = [as_vouched(scanned.ears) for scanned in batch]
+        found = with_landmarks(self._models.landmarker, batch, found, mirrored=settings.mirrored)
         if settings.masks and batch:
             pictures = (scanned.picture for scanned in batch)
             found = self._models.segmenter.refine(list(zip(pictures, found, strict=True)), settings)
@@ -66,4 +71,8 @@ class Analyser:
             results = self._tracker.update(
                 detected, threshold, settings.smoothing, cut=scanned.change.is_cut
             )
-            yield from map(self._steadier.update, results)
+            yield from self._steadied(results)
+
+    def _steadied(self, results: list[FrameResult]) -> Iterator[FrameResult]:
+        for result in results:
+            yield from map(self._masks.update, self._landmarks.update(result, self._smoothing))

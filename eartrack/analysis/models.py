@@ -13,6 +13,8 @@ from eartrack.core.threads import usable_cores
 from eartrack.detection.config import HeadModelConfig, ModelConfig
 from eartrack.detection.detector import Detector
 from eartrack.detection.heads import HeadDetector
+from eartrack.landmarks.config import LandmarkModelConfig
+from eartrack.landmarks.landmarker import Landmarker
 from eartrack.networks.devices import choose_device
 from eartrack.networks.layers import SegNetConfig
 from eartrack.networks.model_files import Weights, locate, read_weights
@@ -28,6 +30,7 @@ class _Choice(NamedTuple):
 
     detector: Weights[ModelConfig] | None
     heads: Weights[HeadModelConfig] | None
+    landmarks: Weights[LandmarkModelConfig] | None
     segnet: Weights[SegNetConfig] | None
     device: str
     threads: int
@@ -45,10 +48,13 @@ class Models:
         detector = _read_detector(settings.model) if settings.model else None
         segnet = _read_segnet(settings.mask_model) if settings.mask_model else None
         heads = _read_heads(settings.head_model) if settings.head_model else None
-        self._choice = _Choice(detector, heads, segnet, settings.device, threads or usable_cores())
+        points = _read_landmarks(settings.landmark_model) if settings.landmark_model else None
+        threads = threads or usable_cores()
+        self._choice = _Choice(detector, heads, points, segnet, settings.device, threads)
         # Now, so that a fault shows before any work, and no live frame waits.
         _log.debug("Detector %s on %s", self.detector.model_hash[:12], self.device)
         _log.debug("Head detector %s", self.finder.heads.model_hash[:12])
+        _log.debug("Landmarks %s", self.landmarker.model_hash[:12])
         if settings.masks:
             _log.debug("SegNet %s", self.segmenter.model_hash[:12])
 
@@ -78,6 +84,11 @@ class Models:
         return Finder(heads, self.detector, trusts_heads=self._choice.detector is None)
 
     @cached_property
+    def landmarker(self) -> Landmarker:
+        weights = self._choice.landmarks or _read_landmarks("landmarks")
+        return Landmarker(weights, "cpu")
+
+    @cached_property
     def segmenter(self) -> Segmenter:
         """The default one is loaded only when masks are first wanted."""
         weights = self._choice.segnet or _read_segnet("segnet")
@@ -97,6 +108,10 @@ def _read_detector(model: Path | str) -> Weights[ModelConfig]:
 
 def _read_heads(model: Path | str) -> Weights[HeadModelConfig]:
     return read_weights(locate(model).path, HeadModelConfig, "head detector")
+
+
+def _read_landmarks(model: Path | str) -> Weights[LandmarkModelConfig]:
+    return read_weights(locate(model).path, LandmarkModelConfig, "landmark network")
 
 
 def _read_segnet(model: Path | str) -> Weights[SegNetConfig]:

@@ -37,6 +37,7 @@ def analyse_still(image: Image, models: Models, settings: Settings) -> FrameResu
     )
     heads = dict(enumerate(as_shown(found, settings), 1))
     ears = _find_ears(picture, heads, models, settings)
+    ears = models.landmarker.mark([(picture, ear) for ear in ears], mirrored=settings.mirrored)
     owners = {ear.person_id for ear in ears}
     keys = [key for key, head in heads.items() if head.score >= tuning.SURE_HEAD or key in owners]
     keys.sort(key=lambda key: heads[key].box.centre)

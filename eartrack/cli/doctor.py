@@ -41,6 +41,8 @@ def _describe(model: str) -> str:
         digest = Models(Settings(mask_model=model)).segmenter.model_hash
     elif model == "heads":
         digest = Models(Settings(head_model=model)).finder.heads.model_hash
+    elif model == "landmarks":
+        digest = Models(Settings(landmark_model=model)).landmarker.model_hash
     else:
         digest = Models(Settings(model=model)).detector.model_hash
     return f"loads; hash {digest[:12]}"

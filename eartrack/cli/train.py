@@ -72,6 +72,8 @@ def _evaluate(model: Path, architecture: str, photos: list[Photo], device: str) 
 
     if architecture in SEGNETS:
         evaluate(photos, Settings(device=device, masks=True, mask_model=model))
+    elif architecture == "landmarks":
+        evaluate(photos, Settings(device=device, landmark_model=model))
     else:
         evaluate(photos, Settings(device=device, model=model))
 

@@ -24,6 +24,7 @@ def analysed_with(source: SourceFacts, settings: Settings, models: Models) -> So
         source,
         model_hash=models.detector.model_hash,
         head_model_hash=models.finder.heads.model_hash,
+        landmark_model_hash=models.landmarker.model_hash,
         mask_model_hash=models.segmenter.model_hash if settings.masks else None,
         settings=settings_used(source, settings, models),
     )

@@ -11,6 +11,7 @@ from eartrack.core.settings import Settings
 from eartrack.core.wording import counted
 from eartrack.export.masks import paint_masks
 from eartrack.formats.labels import Photo, read_mask
+from eartrack.training.landmark_metrics import LandmarkTally
 from eartrack.training.metrics import PixelTally, Tally
 
 
@@ -19,7 +20,7 @@ class Evaluation:
         self.settings = settings
         self._models = Models(settings)
         self.threshold = self._models.detector.threshold(settings)
-        self.boxes, self.pixels = Tally(), PixelTally()
+        self.boxes, self.pixels, self.landmarks = Tally(), PixelTally(), LandmarkTally()
         self.candidates: list[tuple[Photo, list[Ear]]] = []
         """Each photo's ears, also those under the threshold, for curves."""
 
@@ -33,6 +34,7 @@ class Evaluation:
                 raise found
             ears = [ear for ear in found.ears if ear.strength >= self.threshold]
             self.boxes.add(ears, photo.labels)
+            self.landmarks.add(ears, photo.labels)
             if self.settings.masks and photo.mask:
                 assert found.image is not None
                 truth = read_mask(photo, found.image.shape)
@@ -57,4 +59,6 @@ class Evaluation:
             f"side accuracy    {boxes.side_accuracy:.4f}  ({sides})",
         ]
         lines += [f"pixel {name:11}{100 * mean:.2f}" for name, mean in self.pixels.means().items()]
+        errors = self.landmarks.means().items()
+        lines += [f"{name + ' error':17}{mean:.4f}" for name, mean in errors]
         return "\n".join(lines)
