@@ -10,21 +10,27 @@ import torch
 import eartrack
 from eartrack import Settings, Side
 from eartrack.analysis.models import Models
+from eartrack.analysis.stills import analyse_still
 from eartrack.core.errors import DeviceError, SettingsError
-from eartrack.detection.config import DEFAULT, ModelConfig
+from eartrack.detection.config import DEFAULT, HEADS, ModelConfig
 from eartrack.detection.detector import Detector
 from eartrack.detection.gpu_scan import GpuScan
 from eartrack.detection.grouping import group
 from eartrack.detection.pyramid import plan_pyramid
 from eartrack.detection.tensor_scan import TensorScan
 from eartrack.imaging.octaves import Octaves, window_places
-from eartrack.networks.devices import available_devices, choose_device, gpu_faults, naming_failure
+from eartrack.landmarks.config import LANDMARK_MODEL
+from eartrack.networks.devices import available_devices, gpu_faults, naming_failure
 from eartrack.networks.model_files import locate
 from eartrack.networks.torch_backend.modules import fold_batch_norm
+from eartrack.networks.torch_backend.window_network import WindowNetwork
 from eartrack.training.models import load_cascade
 from tests.media import assert_both_ears
 
-needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a cuda device")
+HAS_CUDA = torch.cuda.is_available()
+TORCH_ON_CPU = "cpu:0"
+"""A name that eartrack takes for a GPU's, and torch for the CPU's."""
+needs_cuda = pytest.mark.skipif(not HAS_CUDA, reason="needs a cuda device")
 
 
 @pytest.fixture(scope="module")
@@ -173,28 +179,49 @@ def test_a_fault_on_the_cpu_is_not_blamed_on_a_gpu():
         torch.ones(3).view(2)
 
 
-def test_a_card_that_torch_lists_but_cannot_run_on_is_passed_over(cli, monkeypatch):
-    too_old = torch.AcceleratorError("CUDA error: no kernel image is available\nMore advice")
-    monkeypatch.setattr("ctypes.CDLL", Mock())
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch, "ones", Mock(side_effect=too_old))
-    assert choose_device("auto") == "cpu"
-    monkeypatch.setattr("eartrack.cli.doctor.SHIPPED", ())
-    assert "no kernel image" in cli("doctor").out
-    with pytest.raises(SettingsError, match=r"no kernel image is available\); use --device cpu"):
-        choose_device("cuda")
+def test_half_precision_is_given_up_when_it_overflows(model, pictures):
+    weights = model.weights()
+    arrays = dict(weights.arrays)
+    # The same function, with a first layer whose outputs are too large for half precision.
+    for name, factor in (("1.weight", 1e5), ("1.bias", 1e5), ("3.weight", 1e-5)):
+        arrays[f"large.body.{name}"] = arrays[f"large.body.{name}"] * np.float32(factor)
+    scanner = GpuScan(replace(weights, arrays=arrays), "cuda" if HAS_CUDA else "cpu")
+    (windows,) = scan(scanner, pictures[:1])
+    assert_same_ears(ears_in(windows), on_cpu(pictures[0]))
 
 
-def test_a_gpu_is_chosen_once_its_driver_loads(monkeypatch):
-    monkeypatch.setattr("ctypes.CDLL", Mock())
-    monkeypatch.setattr(torch, "ones", Mock())
-    for is_usable, expected in ((True, {"cuda"}), (False, {"mps", "cpu"})):
-        monkeypatch.setattr(torch.cuda, "is_available", Mock(return_value=is_usable))
-        assert choose_device("auto") in expected and choose_device("cpu") == "cpu"
+@pytest.mark.parametrize("device", [TORCH_ON_CPU, pytest.param("cuda", marks=needs_cuda)])
+def test_a_batchs_heads_ears_and_landmarks_are_the_same_in_torch(device, pictures, monkeypatch):
+    monkeypatch.setattr("eartrack.analysis.models.checked_device", lambda name: device)
+    forward, ran = WindowNetwork.forward, set()
+    noting = lambda self, batch: ran.add(self.config) or forward(self, batch)  # noqa: E731
+    monkeypatch.setattr(WindowNetwork, "forward", noting)
+    crowd, settings = np.tile(pictures[0][20:220, 60:260], (2, 3, 1)), Settings(device="cuda")
+    ours = analyse_still(crowd, Models(settings), settings)
+    monkeypatch.undo()
+    theirs = analyse_still(crowd, Models(Settings(device="cpu")), settings)
+    assert {HEADS.scan, DEFAULT.large, DEFAULT.medium, LANDMARK_MODEL.points} <= ran
+    assert len(ours.people) == len(theirs.people) == 6
+    assert_same_ears(ours.ears, theirs.ears)
+    for ear in ours.ears:
+        twin = max(theirs.ears, key=lambda other: other.box.iou(ear.box))
+        assert np.abs(ear.landmarks - twin.landmarks).max() < 0.04 * ear.box.size
 
 
-def test_no_gpu_that_torch_can_use_is_passed_over():
-    assert choose_device("auto") == available_devices(gpu_faults())[0]
+def test_a_live_run_carries_on_with_the_cpu_when_the_gpu_fails(pictures, monkeypatch, caplog):
+    monkeypatch.setattr("eartrack.analysis.models.checked_device", Mock(return_value=TORCH_ON_CPU))
+    models = Models(Settings(device="cuda"))
+    monkeypatch.undo()
+    monkeypatch.setattr("eartrack.api._shared_models", lambda _: models)
+    tracker, results = eartrack.Tracker(Settings(exhaustive=True)), []
+    for index in range(12):
+        if index == 6:
+            lost = torch.AcceleratorError("CUDA error: unspecified launch failure")
+            monkeypatch.setattr(WindowNetwork, "forward", Mock(side_effect=lost))
+        results.append(tracker.update(pictures[index], index / 30))
+    assert [[ear.track_id for ear in result.ears] for result in results[4:]] == [[1, 2]] * 8
+    assert all(ear.score for ear in results[-1].ears)
+    assert caplog.text.count("Carrying on with the CPU, as the GPU failed") == 1
 
 
 @pytest.mark.parametrize("device", ["cuda", "mps"])

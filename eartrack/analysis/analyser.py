@@ -1,11 +1,13 @@
 """The worker's job: detect, refine and track, frame after frame."""
 
+import logging
 from collections.abc import Iterator
 
 from eartrack.analysis.following import Scanned
 from eartrack.analysis.marking import with_landmarks
 from eartrack.analysis.models import Models
 from eartrack.analysis.scanner import Scanner
+from eartrack.core.errors import DeviceError
 from eartrack.core.results import Box, FrameResult
 from eartrack.core.settings import Settings
 from eartrack.detection.ownership import as_vouched
@@ -14,6 +16,8 @@ from eartrack.segmentation.shape import MaskSteadier
 from eartrack.sources.base import Frame
 from eartrack.tracking.people import People
 from eartrack.tracking.tracker import KalmanTracker, Numbers
+
+_log = logging.getLogger(__name__)
 
 
 class Analyser:
@@ -44,7 +48,19 @@ class Analyser:
         if self._live and self._mirrored is (not settings.mirrored):
             self._start(People(self._bounds))  # Every side and yaw so far now means the opposite.
         self._mirrored, self._smoothing = settings.mirrored, settings.smoothing
-        return self._track(self._scanner.update(frame, settings), settings)
+        try:
+            yield from self._track(self._scanner.update(frame, settings), settings)
+        except DeviceError as error:
+            # A file can be analysed again, but a live source's frames would be lost.
+            if not self._live:
+                raise
+            _log.warning("Carrying on with the CPU, as %s", str(error).partition(";")[0])
+            self._models = self._models.on_cpu
+            self._scanner = Scanner(self._models.finder, self._people, live=True)
+            threshold = self._models.detector.threshold(settings)
+            yield from self._steadied(
+                self._tracker.update(frame.result(), threshold, settings.smoothing)
+            )
 
     def finish(self, settings: Settings) -> Iterator[FrameResult]:
         yield from self._track(self._scanner.finish(settings), settings)
@@ -56,6 +72,7 @@ class Analyser:
         yield from map(self._masks.update, self._landmarks.finish())
 
     def _start(self, people: People) -> None:
+        self._people = people
         self._scanner = Scanner(self._models.finder, people, live=self._live)
         self._tracker = KalmanTracker(self._bounds, people, live=self._live, numbers=self._numbers)
 

@@ -15,9 +15,10 @@ from eartrack.detection.detector import Detector
 from eartrack.detection.heads import HeadDetector
 from eartrack.landmarks.config import LandmarkModelConfig
 from eartrack.landmarks.landmarker import Landmarker
-from eartrack.networks.devices import choose_device
+from eartrack.networks.devices import checked_device
 from eartrack.networks.layers import SegNetConfig
 from eartrack.networks.model_files import Weights, locate, read_weights
+from eartrack.networks.verdicts import Choice, Verdict, automatic_device
 from eartrack.segmentation.segmenter import Segmenter
 
 _log = logging.getLogger(__name__)
@@ -70,7 +71,15 @@ class Models:
 
     @cached_property
     def device(self) -> str:
-        return choose_device(self._choice.device)
+        name = self._choice.device
+        return choose_automatically().device if name == "auto" else checked_device(name)
+
+    @cached_property
+    def on_cpu(self) -> "Models":
+        """The same models, for when a GPU has failed."""
+        twin = copy.copy(self)  # Through `__getstate__`, so with nothing loaded.
+        twin._choice = self._choice._replace(device="cpu")
+        return twin
 
     @cached_property
     def detector(self) -> Detector:
@@ -80,13 +89,13 @@ class Models:
     @cached_property
     def finder(self) -> Finder:
         weights = self._choice.heads or _read_heads("heads")
-        heads = HeadDetector(weights, min(self.threads, _MOST_THREADS))
+        heads = HeadDetector(weights, min(self.threads, _MOST_THREADS), self.device)
         return Finder(heads, self.detector, trusts_heads=self._choice.detector is None)
 
     @cached_property
     def landmarker(self) -> Landmarker:
         weights = self._choice.landmarks or _read_landmarks("landmarks")
-        return Landmarker(weights, "cpu")
+        return Landmarker(weights, self.device)
 
     @cached_property
     def segmenter(self) -> Segmenter:
@@ -100,6 +109,17 @@ class Models:
 
     def __getstate__(self) -> dict[str, Any]:
         return {"_choice": self._choice}
+
+
+def choose_automatically(*, afresh: bool = False) -> Choice:
+    def trial(device: str) -> Verdict:
+        from eartrack.analysis.gpu_trial import try_gpu  # Its picture brings in matplotlib.
+
+        return try_gpu(device, lambda name: Models(Settings(device=name)).finder)
+
+    choice = automatic_device(trial, afresh=afresh)
+    _log.debug("Chose %s: %s", choice.device, choice.reason)
+    return choice
 
 
 def _read_detector(model: Path | str) -> Weights[ModelConfig]:

@@ -8,7 +8,7 @@ import av
 import cv2
 import torch
 
-from eartrack.analysis.models import Models
+from eartrack.analysis.models import Models, choose_automatically
 from eartrack.cli.gui import window_problem
 from eartrack.core.settings import Settings
 from eartrack.networks.devices import available_devices, gpu_faults
@@ -19,7 +19,7 @@ from eartrack.sources.camera import list_cameras
 
 def run(_: Namespace) -> None:
     cameras = ", ".join(f"{number} ({name})" for number, name in list_cameras().items())
-    faults = gpu_faults()
+    faults, automatic = gpu_faults(), choose_automatically(afresh=True)
     report = {
         "eartrack": version("eartrack"),
         "Python": f"{platform.python_version()} on {platform.platform()}",
@@ -29,6 +29,7 @@ def run(_: Namespace) -> None:
         "PySide6": version("PySide6-Essentials"),
         "devices": ", ".join(available_devices(faults)),
         **{name: fault for name, fault in faults.items() if fault},
+        "auto": f"{automatic.device}: {automatic.reason}",
         "cameras": cameras or "none",
         "window": window_problem() or "can open",
     } | {f"model {name}": _describe(name) for name in SHIPPED}

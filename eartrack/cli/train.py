@@ -15,7 +15,7 @@ from eartrack.formats.claims import claim_file
 from eartrack.formats.datasets import read_photos
 from eartrack.formats.labels import Photo
 from eartrack.formats.safe_files import write_whole
-from eartrack.networks.devices import choose_device, naming_failure
+from eartrack.networks.devices import naming_failure, training_device
 from eartrack.networks.model_files import locate
 from eartrack.segmentation.config import SEGNETS
 from eartrack.training.head_metrics import tally_heads
@@ -36,7 +36,7 @@ def _train(options: Namespace) -> None:
         raise ModelError(f"{checkpoint}: no checkpoint to resume from")
     if checkpoint.exists() and not (options.resume or options.overwrite):
         raise ModelError(f"{checkpoint}: add --resume to go on from it, or --overwrite")
-    device = choose_device(options.device or "auto")
+    device = training_device(options.device or "auto")
     # OpenCV's own threads would only fight the trainer's over tiny windows.
     cv2.setNumThreads(1)
 

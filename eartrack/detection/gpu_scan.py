@@ -42,9 +42,9 @@ class GpuScan:
     ) -> None:
         self._config, self._device = model.config, device
         parts = (model.part(name, config) for name, config in model.config.networks.items())
-        networks = [fold_batch_norm(built(WindowNetwork, part)) for part in parts]
+        self._originals = [fold_batch_norm(built(WindowNetwork, part)) for part in parts]
         with naming_failure(device):
-            self._networks = [network.to(device, precision) for network in networks]
+            self._upload(precision)
         self._capacity = _FIRST_CAPACITY
         self._latest: tuple[_Shape, RepeatedCall[Verdicts]] | None = None
         self._lock = threading.Lock()
@@ -68,11 +68,25 @@ class GpuScan:
             while True:
                 shape = _Shape(len(images), height, width, min_ear, self._capacity)
                 windows, hits = self._call_for(shape)(images)
-                if (needed := int(hits)) <= self._capacity:
-                    rows = windows.cpu().numpy().astype(np.float64)
+                rows = windows.cpu().numpy().astype(np.float64)
+                if not np.isfinite(rows).all():
+                    self._leave_half_precision()
+                elif (needed := int(hits)) > self._capacity:
+                    # Shapes are fixed, so a crowd needs larger ones, or its ears would be dropped.
+                    self._capacity = 2 ** needed.bit_length()
+                else:
                     return [Windows(each[:, :4], each[:, 4:]).positive() for each in rows]
-                # Shapes are fixed, so a crowd needs larger ones, or its ears would be dropped.
-                self._capacity = 2 ** needed.bit_length()
+
+    def _leave_half_precision(self) -> None:
+        """Some cards give NaN in it, as a model with large activations does on any."""
+        if self._precision == torch.float32:
+            raise RuntimeError("its results are not numbers")
+        self._upload(torch.float32)
+        self._latest = None
+
+    def _upload(self, precision: torch.dtype) -> None:
+        self._precision = precision
+        self._networks = [copy.deepcopy(n).to(self._device, precision) for n in self._originals]
 
     def _call_for(self, shape: _Shape) -> RepeatedCall[Verdicts]:
         if self._latest is None or self._latest[0] != shape:

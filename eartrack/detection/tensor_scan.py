@@ -94,7 +94,8 @@ class TensorScan:
     def _windows(self, atlas: Tensor, boxes: Tensor, network: WindowNetwork) -> Tensor:
         side, (height, width) = network.config.window, self._sizes[0]
         steps = boxes[:, 2:].amax(dim=1) / network.config.object_px
-        depths = steps.log2().clamp(0, len(self._sizes) - 1).long()
+        # NaN, which the caller looks for afterwards, must not become an index meanwhile.
+        depths = steps.log2().nan_to_num().clamp(0, len(self._sizes) - 1).long()
         rows, columns, tops = self._places.index_select(0, depths).T[..., None]
         offsets = steps[:, None] * (torch.arange(side, device=atlas.device) - (side - 1) / 2)
         # Beyond an octave's edge, a read stops at the grey line beside it.

@@ -30,26 +30,54 @@ def available_devices(faults: dict[str, str | None]) -> list[str]:
     return [name for name, fault in faults.items() if not fault] + ["cpu"]
 
 
-def choose_device(name: str) -> str:
+def checked_device(name: str) -> str:
+    """The device that a user has named, if it works."""
     # Asking torch means importing it, which takes longer than tracking a short clip.
-    if name == "cpu" or (name == "auto" and not has_gpu_driver()):
-        return "cpu"
+    if name == "cpu":
+        return name
     faults = gpu_faults()
-    available = available_devices(faults)
-    if name == "auto":
-        return available[0]
-    if name not in available:
+    if name not in (available := available_devices(faults)):
         absent = f"this machine has no {name} device; use {' or '.join(available)}"
+        if name == "cuda" and has_nvidia_driver():
+            absent = why_no_gpu()
         raise SettingsError(faults.get(name) or absent)
     return name
 
 
+def training_device(name: str) -> str:
+    """Apple's GPUs are taken only by name, as some releases of torch get their gradients wrong."""
+    if name != "auto":
+        return checked_device(name)
+    return "cuda" if "cuda" in available_devices(gpu_faults()) else "cpu"
+
+
+def why_no_gpu() -> str:
+    """Given that torch lists none."""
+    import torch
+
+    if not has_nvidia_driver():
+        return "torch finds no GPU"
+    if torch.version.cuda is None:
+        return (
+            f"NVIDIA's driver is installed, but torch {torch.__version__} was built without CUDA; "
+            "install a CUDA build from pytorch.org"
+        )
+    return (
+        f"torch finds no card that CUDA {torch.version.cuda} can use; update NVIDIA's driver, or "
+        "install a torch for an older CUDA"
+    )
+
+
 def has_gpu_driver() -> bool:
     """NVIDIA's, Apple's, or AMD's on Linux."""
+    return has_nvidia_driver() or sys.platform == "darwin" or Path("/dev/kfd").exists()
+
+
+def has_nvidia_driver() -> bool:
     try:
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
-        return sys.platform == "darwin" or Path("/dev/kfd").exists()
+        return False
     return True
 
 

@@ -1,4 +1,4 @@
-"""A generated clip, from the public-domain portrait of Grace Hopper that matplotlib ships."""
+"""A generated clip, from a public-domain portrait."""
 
 import math
 import tempfile
@@ -7,18 +7,13 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import cv2
-import matplotlib
 import numpy as np
 
 from eartrack.core.results import Image
 from eartrack.export.video_writer import VideoWriter
-from eartrack.sources.stills import read_image
+from eartrack.sources.portrait import portrait
 
 WIDTH, HEIGHT, RATE, SECONDS = 960, 540, 30, 8
-
-
-def portrait() -> Image:
-    return read_image(Path(matplotlib.get_data_path()) / "sample_data" / "grace_hopper.jpg")
 
 
 @contextmanager

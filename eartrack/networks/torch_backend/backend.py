@@ -1,6 +1,8 @@
 """The back end for a GPU, and for networks that ONNX Runtime's integers can't express."""
 
+import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +18,9 @@ from eartrack.networks.torch_backend.modules import built, fold_batch_norm
 from eartrack.networks.torch_backend.segnet import SegNet
 from eartrack.networks.torch_backend.window_network import WindowNetwork
 
+_MPS_LOCK = threading.Lock()
+"""Calls to Apple's GPUs from several threads at once can abort the process."""
+
 
 @dataclass(frozen=True)
 class TorchBackend:
@@ -30,11 +35,12 @@ class TorchBackend:
         return self._on_device(built(SegNet, weights))
 
     def _on_device(self, module: nn.Module) -> Callable[[Image], NDArray[np.float32]]:
-        with naming_failure(self.device):
+        turn = _MPS_LOCK if self.device == "mps" else nullcontext()
+        with turn, naming_failure(self.device):
             network = fold_batch_norm(module).to(self.device)
 
         def forward(pictures: Image) -> NDArray[np.float32]:
-            with naming_failure(self.device), torch.inference_mode():
+            with turn, naming_failure(self.device), torch.inference_mode():
                 outputs: Tensor = network(torch.from_numpy(pictures).to(self.device))
                 return outputs.cpu().numpy()
 
