@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import threading
 import time
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import av
 import cv2
@@ -14,6 +14,7 @@ import trustme
 from PIL import Image
 
 import eartrack
+from eartrack.sources.files import relative_names
 from eartrack.sources.video import Video
 from tests.media import RATE, assert_both_ears, encode, rows, start
 from tests.servers import serving_files
@@ -99,6 +100,60 @@ def test_a_spoilt_middle_is_damage_but_a_pause_is_not(name, codec, sound, pictur
     path.write_bytes(content)
     with Video(path) as video, pytest.raises(eartrack.DamagedVideoError, match="frames are miss"):
         list(video.timed())
+
+
+UNSTATED_LENGTH = {
+    "a.ts": {},
+    "a.m2ts": {},
+    "a.mpg": {"codec": "mpeg2video"},
+    "a.ogg": {"codec": "libvpx", "muxer": {"page_duration": "100000"}},
+    "a.mkv": {"muxer": {"live": "1"}},
+    "a.mp4": {"muxer": {"movflags": "frag_keyframe+empty_moov"}},
+    "a.mjpeg": {"codec": "mjpeg", "pixels": "yuvj420p"},
+}
+
+
+def frame_count(path):
+    with Video(path) as video:
+        return len(list(video.timed()))
+
+
+@pytest.mark.parametrize("name", UNSTATED_LENGTH)
+def test_a_recording_that_breaks_off_is_ordinary_but_is_named(name, pictures, tmp_path, caplog):
+    path = encode(tmp_path / name, pictures, **UNSTATED_LENGTH[name])
+    assert frame_count(path) == 60 and not caplog.text
+    whole = path.read_bytes()
+    path.write_bytes(whole[: whole.rindex(b"moof") if name == "a.mp4" else len(whole) * 2 // 3 | 1])
+    assert frame_count(path) < 60 and "breaks off at" in caplog.text
+
+
+@pytest.mark.parametrize("is_zeroed", [False, True])
+@pytest.mark.parametrize("name", ["a.ts", "a.ogg", "a.mp4"])
+def test_a_lost_middle_is_damage_even_with_no_stated_length(name, is_zeroed, pictures, tmp_path):
+    whole = (path := encode(tmp_path / name, pictures, **UNSTATED_LENGTH[name])).read_bytes()
+    since, until = (int(len(whole) * share) // 188 * 188 for share in (0.45, 0.8))
+    path.write_bytes(whole[:since] + bytes((until - since) * is_zeroed) + whole[until:])
+    with pytest.raises(eartrack.DamagedVideoError):
+        frame_count(path)
+
+
+def test_a_transport_stream_may_pause_or_be_joined_but_not_lack_a_piece(playlist, pictures):
+    folder, times = playlist.parent, [index / RATE + (index > 30) for index in range(60)]
+    path = encode(folder / "whole.ts", pictures, times=times)
+    path.write_bytes(path.read_bytes() * 2)
+    assert frame_count(path) == 120
+    pieces = [piece.read_bytes() for piece in sorted(folder.glob("a?.ts"))]
+    path.write_bytes(b"".join(pieces))
+    assert frame_count(path) == 120
+    path.write_bytes(b"".join(pieces[:2] + pieces[3:]))
+    with pytest.raises(eartrack.DamagedVideoError, match=r"missing from 1\.\d+ to "):
+        frame_count(path)
+
+
+def test_sources_on_several_drives_get_names_of_their_own():
+    places = [PureWindowsPath(name) for name in ("C:/in/a.mp4", "D:/in/a.mp4", "//nas/in/a.mp4")]
+    names = relative_names(places, [place.parent for place in places])
+    assert [name.as_posix() for name in names] == ["C/in/a.mp4", "D/in/a.mp4", "nas/in/a.mp4"]
 
 
 def test_a_live_playlist_is_followed_at_its_own_pace_to_its_end(playlist, tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """Noticing that part of a finished video is missing."""
 
+import logging
 import re
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,10 @@ from av.container import InputContainer
 
 from eartrack.core.wording import listed
 from eartrack.sources.containers import SEGMENTED
-from eartrack.sources.holes import RESYNCHRONISING, HoleFinder
+from eartrack.sources.framing import Framing, framing_of
+from eartrack.sources.holes import RESYNCHRONISING, HoleFinder, LossFinder
 
+_log = logging.getLogger(__name__)
 NO_TIMES = {"mpjpeg", "mjpeg", "jpeg_pipe", "mpegvideo", "m4v", "h264", "hevc", "image2"}
 """Formats whose frames carry no times."""
 # Their length is only ever estimated, so falling short of it means nothing.
@@ -35,6 +38,7 @@ class DamageLog:
         file: Path | None,
         is_download: bool,
     ) -> None:
+        self._file, self._ends_within_packet = file, False
         self._is_cut_off = bool(file and container.format.name == "asf" and _is_short_asf(file))
         self.decoding_failed = False
         """Since the last frame."""
@@ -50,10 +54,12 @@ class DamageLog:
         self._failures: list[tuple[int, float]] = []
         self._gaps: list[tuple[float, float]] = []
         self._last = 0, 0.0
-        self._hole_finder = HoleFinder(stream, rate, self._start_s)
+        finder = LossFinder if self._format == "mpegts" else HoleFinder
+        self._hole_finder = finder(stream, rate, self._start_s)
 
     def note_packet(self, packet: "av.Packet[Any]") -> None:
-        if self._format in RESYNCHRONISING:
+        self._ends_within_packet = packet.is_corrupt
+        if self._format in RESYNCHRONISING or self._format == "mpegts":
             self._hole_finder.note(packet)
 
     def note_other_stream(self, packet: "av.Packet[Any]") -> None:
@@ -95,11 +101,31 @@ class DamageLog:
         faults = self._describe(failures, (self._gaps if lacks_segments else []) + holes)
         if stated_s and stated_s - end_s > self._slack_s:
             faults.append(f"it ends at {end_s:.2f} s of a stated {stated_s:.2f} s")
-        elif self.reading_failed and self._is_download and (self._has_length or self.has_timed_out):
+        elif self._is_download and self._has_download_stopped():
             faults.append(f"the download stopped at {self._end_s:.2f} s")
         elif self._is_cut_off:
             faults.append(f"it ends at {self._end_s:.2f} s, and is shorter than its header states")
-        return faults
+        return faults or self._faults_of_framing()
+
+    def _has_download_stopped(self) -> bool:
+        is_sure = self._has_length or self.has_timed_out
+        return (self.reading_failed and is_sure) or self._ends_within_packet
+
+    def _faults_of_framing(self) -> list[str]:
+        """A recording that just stops is ordinary, but so looks a file that lost its end."""
+        # Where a duration is stated, that has told already. Some are only worked out from the file.
+        if not self._file or (self.duration_s and self._format == "matroska,webm"):
+            return []
+        framing = framing_of(self._file, self._format) if self._file.is_file() else None
+        if framing is Framing.BROKEN:
+            return [f"part of the file is spoilt or missing; it gave {self._last[0] + 1} frames"]
+        if framing is Framing.CUT or self._failures or self.decoding_failed:
+            _log.warning(
+                "%s: breaks off at %.2f s; its recording just stopped, or the rest is missing",
+                self._file,
+                self._end_s,
+            )
+        return []
 
     @staticmethod
     def _describe(failures: list[tuple[int, float]], gaps: list[tuple[float, float]]) -> list[str]:

@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from eartrack.core.errors import SourceError
 from eartrack.core.urls import is_address, public_name
@@ -74,9 +74,23 @@ def gather(
     for path in named:
         files = _search(path, suffixes, outputs, gathered) if _is_folder(path) else [path]
         found |= {absolute(file): file for file in files}
-    top = os.path.commonpath([absolute(p if _is_folder(p) else p.parent) for p in named])
-    gathered.files = {file: place.relative_to(top) for place, file in found.items()}
+    homes = [absolute(path if _is_folder(path) else path.parent) for path in named]
+    gathered.files = dict(zip(found.values(), relative_names(found, homes), strict=True))
     return gathered
+
+
+def relative_names(places: Iterable[PurePath], homes: Sequence[PurePath]) -> list[Path]:
+    """Below the folder that all `homes` share. Across Windows' drives, each drive is a folder."""
+    top = next(
+        (up for up in (homes[0], *homes[0].parents) if all(h.is_relative_to(up) for h in homes)),
+        None,
+    )
+    return [
+        Path(*place.relative_to(top).parts)
+        if top
+        else Path(*re.findall(r"[^\\/:?]+", place.drive), *place.parts[1:])
+        for place in places
+    ]
 
 
 def _search(
