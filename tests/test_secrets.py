@@ -41,6 +41,7 @@ PLACES = (
     "rtmp//cam/live/{}",
     "rtmp:cam/live/{}",
     "//cam.invalid/live/{}",
+    "rtsp://ann:{}***@cam.invalid/live#12345678",
 )
 
 

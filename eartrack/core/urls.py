@@ -69,8 +69,18 @@ def _is_local_folder(name: str) -> bool:
 def public_name(name: object) -> str:
     """A file's name as it is; an address without anything that could be a secret."""
     text = str(name)
-    if not is_address(text) or (_HIDDEN in text and _TAG.search(text)):
+    if not is_address(text):
         return text
+    # A public name is its own public name.
+    untagged = _TAG.sub("", text)
+    if untagged != text and _HIDDEN in untagged and _split_off_secrets(untagged)[0] == untagged:
+        return text
+    shown, hidden = _split_off_secrets(text)
+    return shown if hidden is None else f"{shown}#{_tag(hidden)}"
+
+
+def _split_off_secrets(text: str) -> tuple[str, str | None]:
+    """What may be shown, and what its tag must stand for, if it needs one."""
     if scheme := _SCHEME.match(text):
         start, rest = f"{scheme[1]}://", text[scheme.end() :]
     else:
@@ -80,12 +90,12 @@ def public_name(name: object) -> str:
     starts = [0, *(at.end() for at in re.finditer("@", rest))]
     hosts = [host for at in starts if (host := _HOST.match(rest, at))]
     if len(hosts) != 1:
-        return f"{start}{_HIDDEN}#{_tag(rest)}"
+        return start + _HIDDEN, rest
     tail = rest[hosts[0].end() :]
     path, mark, query = tail.partition("?")
     kept = _kept(path, "/", _HARMLESS_FOLDER) + mark
     kept += _kept(query, "&", _HARMLESS_PARAMETER) if query else ""
-    return start + hosts[0][0] + (kept if kept == tail else f"{kept}#{_tag(tail)}")
+    return start + hosts[0][0] + kept, None if kept == tail else tail
 
 
 def _kept(text: str, separator: str, harmless: re.Pattern[str]) -> str:
