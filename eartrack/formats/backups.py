@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
-from eartrack.formats.corrected import may_hide_edits
+from eartrack.formats.corrected import holds_corrections, may_hide_edits
 from eartrack.formats.csv_reader import read_wall_times
 from eartrack.formats.record import SourceFacts, csvs_beside, file_hash, read_record, record_path
 from eartrack.formats.safe_files import naming_faults
@@ -24,7 +24,7 @@ def next_backup(path: Path) -> Path:
 @contextmanager
 def backing_up(path: Path) -> Iterator[None]:
     """Keep a copy of a CSV, if replacing it meanwhile loses wall times or perhaps edits."""
-    source, is_unproven = _only_source(path), may_hide_edits(path)
+    source, is_unproven = _only_source(path), may_hide_edits(path) or holds_corrections(path)
     wall_times = read_wall_times(path) if source else {}
     if not (is_unproven or wall_times):
         yield

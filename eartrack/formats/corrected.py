@@ -8,8 +8,13 @@ from eartrack.formats.csv_table import CsvTable
 from eartrack.formats.record import read_record, record_path, was_edited
 
 _HEAD_BYTES = 1 << 16
-_DERIVED_HEADERS = (b"source,track_id,side,first_frame", b"source,person_id,name,side")
-"""How a summary and a table of bouts begin."""
+_DERIVED_HEADERS = (
+    b"source,track_id,side,first_frame",
+    b"source,person_id,name,side",
+    b"source,frame,time_s,person_id",
+    b"file,source,frame",
+)
+"""How a summary, bouts, a table of landmarks and a list of best pictures begin."""
 
 
 def holds_corrections(path: Path) -> bool:
