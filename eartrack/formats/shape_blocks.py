@@ -20,6 +20,8 @@ _LABELS = 5
 _POINTS_AT = _LABELS + len(Box._fields)
 _WORDS = _POINTS_AT + 2 * LANDMARKS
 _UNKNOWN, _LARGEST = -(2**31), 2**31 - 1
+_BIAS = 128
+"""With this added, a small difference of either sign has one byte that is not zero."""
 _SIDES = tuple(Side)
 
 
@@ -48,9 +50,10 @@ def pack(entries: Sequence[Entry]) -> bytes:
     rows[np.isnan(rows)] = _UNKNOWN
     # An ear changes little from frame to frame, so most bytes of these differences are alike.
     by_track = rows.astype(_WORD)[np.lexsort((labels[:, 3], labels[:, 1]))]
-    by_track[1:] -= by_track[:-1].copy()
-    planes = by_track.view(np.uint8).reshape(len(entries), _WORDS, _WORD.itemsize).T
-    return zlib.compress(planes.tobytes(), 1)
+    steps = np.diff(by_track, axis=0, prepend=np.zeros((1, _WORDS), _WORD)) + _BIAS
+    planes = steps.view(np.uint8).reshape(len(entries), _WORDS, _WORD.itemsize).T
+    deflater = zlib.compressobj(strategy=zlib.Z_RLE)
+    return deflater.compress(planes.tobytes()) + deflater.flush()
 
 
 def unpack(block: bytes) -> list[Entry]:
@@ -63,7 +66,8 @@ def unpack(block: bytes) -> list[Entry]:
     if not (inflater.eof and content):
         raise ValueError("a block has the wrong length")
     planes = np.frombuffer(content, np.uint8).reshape(_WORD.itemsize, _WORDS, -1)
-    by_track = np.ascontiguousarray(planes.T).view(_WORD)[..., 0].cumsum(axis=0, dtype=_WORD)
+    steps = np.ascontiguousarray(planes.T).view(_WORD)[..., 0] - _BIAS
+    by_track = steps.cumsum(axis=0, dtype=_WORD)
     rows = by_track[by_track[:, 0].argsort()]
     boxes, offsets = rows[:, _LABELS:_POINTS_AT], rows[:, _POINTS_AT:].reshape(-1, LANDMARKS, 2)
     points = (np.where(offsets == _UNKNOWN, np.nan, offsets) + boxes[:, None, :2]) / POINT_SCALE
