@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from eartrack import Box, FrameResult, Side
 from eartrack.formats.record import SourceFacts
 from eartrack.imaging.upright import upright_ear
 from tests.media import rows, true_box
-from tests.shaped import points_in, shaped_ear, write
+from tests.shaped import facts_for, points_in, shaped_ear, shaped_results, write
 
 FACTS = SourceFacts(name="=a.mp4", width=64, height=64, rate=10)
 
@@ -58,3 +59,20 @@ def test_each_view_gives_its_best_frame_and_the_best_views_are_kept(seed, cli):
     assert [row["file"] for row in listed] == expected
     assert [(row["rank"], row["source"]) for row in listed] == [(n, "'=a.mp4") for n in "123"]
     assert set(files_in("best")) == {"best.csv", *expected}
+
+
+def test_an_export_gives_the_same_pictures_and_replaces_only_its_own(cli, clip):
+    write(shaped_results(), facts_for(shutil.copy(clip, "a.mp4")), {"csv": "a.csv"})
+    assert cli("export", "a.csv", "--crops", "out/inner", "--best", 2).code == 0
+    inner = {f"inner/{name}": content for name, content in files_in("out/inner").items()}
+    assert "--overwrite" in cli("export", "a.csv", "--crops", "out", "--best", 2).err
+    cli("export", "a.csv", "--crops", "out", "--best", 2, "--overwrite")
+    assert files_in("out") == inner | files_in("out/inner")
+    cli("export", "a.csv", "--crops", "out", "--sharpest", "--overwrite")
+    left, right = np.argmax([[ear.quality for ear in each.ears] for each in shaped_results()], 0)
+    sharpest = {f"track-001-left/{left:06}.png", f"track-002-right/{right:06}.png"}
+    assert set(files_in("out")) == {*inner, *sharpest}
+    assert (
+        "name of its own"
+        in cli("export", "a.csv", "--crops", "b", "--best", 1, "--csv", "b/best.csv").err
+    )

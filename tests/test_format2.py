@@ -1,19 +1,26 @@
-"""A CSV and a record of format 2, which is the first with people, still open whole."""
+"""Results and a draft from when the record had format 2, with people but no landmarks."""
 
 import shutil
 from pathlib import Path
 
+import pytest
+
 import eartrack
-from eartrack import PlaceState
+from eartrack import PlaceState, Side
+from eartrack.review.drafts import left_over_drafts
 from eartrack.review.review import Review
 from tests.media import rows
 
 DATA = Path(__file__).parent / "data"
 
 
-def test_its_people_open_with_their_video_and_export_the_same(cli):
+@pytest.fixture(autouse=True)
+def files(cli):
     shutil.copytree(DATA / "format2", ".", dirs_exist_ok=True)
     shutil.copy(DATA / "format1" / "clip.mp4", ".")
+
+
+def test_its_people_open_with_their_video_and_export_the_same(cli):
     results = eartrack.read_csv("clip.csv")
     assert results == list(Review(Path("clip.mp4")).results.between(0, 8))
     for result in results:
@@ -26,3 +33,20 @@ def test_its_people_open_with_their_video_and_export_the_same(cli):
         for old, new in zip(rows(Path("clip.csv")), rows(Path("again.csv")), strict=True)
     )
     assert eartrack.read_csv("again.csv") == results
+
+
+def test_its_draft_is_restored(user_data):
+    (user_data / "drafts").mkdir(parents=True)
+    review = Review(Path("clip.mp4"))
+    shutil.copy("clip.draft", user_data / f"drafts/{review.facts.fingerprint}-0.draft")
+    review.restore(*next(left_over_drafts()))
+    result = next(review.results.between(6, 7))
+    assert [(ear.track_id, ear.side) for ear in result.ears] == [(n, Side.LEFT) for n in (1, 2, 9)]
+    assert result.ears[0] == eartrack.read_csv("clip.csv")[6].ears[0] and len(result.people) == 1
+
+
+def test_it_gives_its_sharpest_crops_but_no_best_ones_that_would_pass_for_none(cli):
+    assert cli("export", "clip.csv", "--crops", "sharp", "--sharpest").code == 0
+    assert len(list(Path("sharp").rglob("*.png"))) == 2
+    code, _, err = cli("export", "clip.csv", "--crops", "best", "--best", 2)
+    assert code == 1 and "analyse it again" in err and not Path("best").exists()

@@ -119,8 +119,14 @@ class Exporter(QObject):
         if kind == CSV and is_whole and not review.csv:
             self._start(path, review.save(path, overwrite=_exists(path)))
             return
-        trails = self._preferences.remembered.trails
-        outputs = Outputs({kind: path}, sharpest=sharpest, best=best, trails=trails)
+        shown = self._preferences.remembered
+        outputs = Outputs(
+            {kind: path},
+            sharpest=sharpest,
+            best=best,
+            trails=shown.trails,
+            draw_landmarks=shown.landmarks,
+        )
         self._start(path, review.export(outputs, frames, self._models, overwrite=_exists(path)))
 
     def _ask_path(self, title: str, kind: OutputKind, part: str = "") -> Path | None:
