@@ -12,7 +12,7 @@ from eartrack.core.errors import DamagedVideoError, EartrackError, SourceError
 from eartrack.core.settings import Settings
 
 if TYPE_CHECKING:
-    from eartrack.api import Tracker, detect, draw, read_csv, to_dataframe, track
+    from eartrack.api import Tracker, detect, draw, track
     from eartrack.core.results import (
         LOBE,
         TOP,
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         Side,
         State,
     )
+    from eartrack.review.reading import read_csv, to_dataframe
 
 __all__ = [
     "LOBE",
@@ -58,8 +59,9 @@ def __getattr__(name: str) -> object:
     # Imported on first use, because the libraries take a second that `eartrack --help` should not.
     if name not in __all__:
         raise AttributeError(f"module 'eartrack' has no attribute {name!r}")
-    results = importlib.import_module("eartrack.core.results")
-    return getattr(results, name, None) or getattr(importlib.import_module("eartrack.api"), name)
+    homes = ("core.results", "review.reading", "api")
+    modules = (importlib.import_module(f"eartrack.{home}") for home in homes)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))
 
 
 def __dir__() -> list[str]:

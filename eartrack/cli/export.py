@@ -7,7 +7,6 @@ from itertools import chain
 
 import msgspec
 
-from eartrack.analysis.models import Models
 from eartrack.cli.complaints import complain
 from eartrack.cli.console import progress, say
 from eartrack.cli.main import Exit
@@ -42,7 +41,12 @@ def run(options: Namespace) -> Exit:
     for source in sources:
         check_exportable(source.facts, outputs)
     settings = Settings(masks=True, mask_model=options.mask_model, device=options.device or "auto")
-    models = Models(settings) if needs_masks(sources[0].facts, outputs) else None
+    models = None
+    if needs_masks(sources[0].facts, outputs):
+        # Only now, since the networks' libraries take longer to import than most exports do.
+        from eartrack.analysis.models import Models
+
+        models = Models(settings)
     videos = [source.video or find_video(saved) for source in sources[:1]]
     inputs = [saved.path, record_path(saved.path), *settings.model_files]
     inputs += [file for video in videos if video for file in files_of(video)]

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
 
-from eartrack.analysis.models import Models
 from eartrack.core.errors import ResultsError
 from eartrack.core.heads import Head
 from eartrack.core.outputs import CROPS, LANDMARK_TABLE, MASKS, PEOPLE, Outputs
@@ -24,6 +24,9 @@ from eartrack.segmentation.shape import resample
 from eartrack.sources.opening import open_file
 from eartrack.sources.rereading import Rereader
 from eartrack.sources.seeking import index_frames
+
+if TYPE_CHECKING:
+    from eartrack.analysis.models import Models
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,9 @@ def check_exportable(facts: SourceFacts, outputs: Outputs) -> None:
             )
 
 
-def write_stored(stored: Stored, exports: Exports, models: Models | None) -> Iterator[FrameResult]:
+def write_stored(
+    stored: Stored, exports: Exports, models: "Models | None"
+) -> Iterator[FrameResult]:
     """Yields each result once it is written. `models` are for outputs that `needs_masks`."""
     facts, outputs = _without_secrets(stored.facts), exports.outputs
     check_exportable(facts, outputs)
@@ -116,7 +121,7 @@ def _without_secrets(facts: SourceFacts) -> SourceFacts:
     return msgspec.structs.replace(facts, name=name, damage=damage)
 
 
-def _with_masks(result: FrameResult, models: Models, settings: Settings) -> FrameResult:
+def _with_masks(result: FrameResult, models: "Models", settings: Settings) -> FrameResult:
     """A CSV holds no masks, so each ear is outlined again, within the box that it has."""
     assert result.image is not None
     height, width, _ = result.image.shape
