@@ -13,6 +13,7 @@ WORK = Path(workpath)  # noqa: F821
 sys.path.insert(0, str(HERE))
 
 from licences import write_licences  # noqa: E402
+from shared_libraries import with_opencvs_harfbuzz  # noqa: E402
 
 ICON = str(WORK.parent / "icon.png")
 # Optional imports of the libraries, which eartrack never reaches.
@@ -61,7 +62,7 @@ programs = [
     )
     for name, console in consoles.items()
 ]
-folder = COLLECT(*programs, binaries, datas, name="eartrack")
+folder = COLLECT(*programs, with_opencvs_harfbuzz(binaries + datas), name="eartrack")
 if sys.platform == "darwin":
     BUNDLE(
         folder,

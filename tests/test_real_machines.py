@@ -2,6 +2,7 @@
 
 import io
 import os
+import runpy
 import sys
 import threading
 from pathlib import Path
@@ -96,3 +97,12 @@ def test_a_folder_that_refuses_files_is_tried_only_once(output, cli, clip, monke
     ran = cli("track", clip, output, folder / "out")
     assert ran.code == 1 and "can't write: Permission denied" in ran.err
     assert refused == [".lock"]
+
+
+def test_a_mac_bundle_links_to_the_harfbuzz_that_suits_all_its_wheels():
+    recipe = runpy.run_path(Path(__file__).parents[1] / "packaging/shared_libraries.py")
+    relinked, name = recipe["with_opencvs_harfbuzz"], "libharfbuzz.0.dylib"
+    pyavs, opencvs = ((f"{wheel}/.dylibs/{name}", "site", "BINARY") for wheel in ("av", "cv2"))
+    link = (name, pyavs[0], "SYMLINK")
+    assert relinked([pyavs, link, opencvs]) == [pyavs, opencvs, (name, opencvs[0], "SYMLINK")]
+    assert relinked([pyavs, link]) == [pyavs, link]
