@@ -8,6 +8,7 @@ import pytest
 import eartrack
 from eartrack.sources.video import Video
 from tests.media import has_lines, rows, start, wait_for
+from tests.platforms import needs_signals
 from tests.servers import Http, Rtsp, Silent, serving
 
 
@@ -37,13 +38,14 @@ def test_a_silent_server_times_out_and_no_password_shows(cli, monkeypatch, tmp_p
     assert "hunter2" not in err + usage.err and not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@needs_signals
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_a_signal_is_the_normal_end_of_a_live_run(ending, pictures, tmp_path):
     with serving(Http, pictures * 60) as server:
         arguments = ("--csv", "out.csv", "--record", "kept.mp4", "--jsonl")
         process = start("track", server.url, *arguments, cwd=tmp_path, stdout=subprocess.PIPE)
         lines = [json.loads(process.stdout.readline()) for _ in range(30)]
-        process.send_signal(ending)
+        process.send_signal(signal.Signals[ending])
         _, err = process.communicate(timeout=30)
     assert process.returncode == 0 and "Traceback" not in err
     assert [line["frame"] for line in lines] == list(range(30)) and any(

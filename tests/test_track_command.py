@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 from tests.media import encode, has_lines, rows, start, wait_for
+from tests.platforms import needs_file_size_limit, needs_odd_names, needs_signals
 
 FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))"
 CONTRACT = (
@@ -24,6 +25,7 @@ def long_clip(tmp_path_factory, pictures):
     return whole
 
 
+@needs_odd_names
 def test_the_csv_keeps_the_contract(cli, pictures, tmp_path):
     encode(tmp_path / "=cmd|'x'.mp4", [pictures[0] * 0] * 3 + pictures[:10])
     code, _, err = cli("track", "=cmd|'x'.mp4", "--csv", "out.csv")
@@ -128,21 +130,22 @@ def assert_only_whole_rows(folder):
     assert len(found) > 20 and all(None not in row.values() for row in found)
 
 
+@needs_signals
 @pytest.mark.parametrize(
-    ("ending", "code"),
-    [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGHUP, 129), (signal.SIGKILL, -9)],
+    ("ending", "code"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGHUP", 129), ("SIGKILL", -9)]
 )
 def test_an_interrupted_run_leaves_whole_rows_under_the_partial_name(
     ending, code, long_clip, tmp_path
 ):
     process = start("track", long_clip, "--csv", "out.csv", cwd=tmp_path)
     wait_for(has_lines(tmp_path / "out.csv.partial", 50))
-    process.send_signal(ending)
+    process.send_signal(signal.Signals[ending])
     assert "Traceback" not in process.communicate(timeout=30)[1]
     assert process.returncode == code
     assert_only_whole_rows(tmp_path)
 
 
+@needs_file_size_limit
 def test_a_full_disk_leaves_whole_rows(long_clip, tmp_path):
     process = start("track", long_clip, "--csv", "out.csv", prelude=FULL_DISK, cwd=tmp_path)
     err = process.communicate(timeout=90)[1]
@@ -150,6 +153,7 @@ def test_a_full_disk_leaves_whole_rows(long_clip, tmp_path):
     assert_only_whole_rows(tmp_path)
 
 
+@needs_file_size_limit
 @pytest.mark.parametrize("output", ["--video", "--coco"])
 def test_a_full_disk_leaves_no_other_output_under_its_name(output, long_clip, tmp_path):
     process = start("track", long_clip, output, "out", prelude=FULL_DISK, cwd=tmp_path)

@@ -17,8 +17,8 @@ jobs:
         os: [ubuntu-22.04, windows-latest, macos-latest]
     runs-on: ${{ matrix.os }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version-file: .python-version
       - name: Install Qt's libraries, and torch without CUDA
@@ -29,7 +29,7 @@ jobs:
           pip install torch --index-url https://download.pytorch.org/whl/cpu
       - run: pip install ".[bundle]"
       - run: python packaging/build_bundle.py
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: eartrack-${{ runner.os }}
           path: dist/eartrack-*
