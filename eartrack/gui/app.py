@@ -57,6 +57,9 @@ def run_app(adjust: Callable[[Settings], Settings], source: str | None, *, demo:
             if signalled and (rescued := window.replay.exporter.rescue()):
                 with suppress(OSError):
                     print(f"Unsaved corrections are in {rescued}", file=sys.stderr)
+            if signalled and (rescued := window.live.guided.rescue()):
+                with suppress(OSError):
+                    print(f"Unsaved pictures of ears are in {rescued}", file=sys.stderr)
         finally:
             window.shut_down()
     return 1 if code else 0

@@ -112,7 +112,13 @@ class Menus:
             [self.close, action("&Quit", "", window.close, "Ctrl+Q")],
         )
         record, send = live.recording.action, live.sending.action
-        self._menu("&Live", [record, send], [live.rename, live.select_next, self.restore])
+        guide = live.guided.action
+        self._menu(
+            "&Live",
+            [record, send],
+            [guide, live.guided.next_person],
+            [live.rename, live.select_next, self.restore],
+        )
         self._menu("&Edit", replay.corrector.actions(), [replay.analyse])
         self._menu("&Playback", replay.transport.commands, replay.transport.range_commands)
         marks = [self.mirror, self.trails, self.landmarks]
@@ -125,7 +131,7 @@ class Menus:
         self.toolbar.setIconSize(QSize(20, 20))
         self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.toolbar.toggleViewAction().setVisible(False)
-        for group in ([self.open, self.camera], [record, send, *saving, self.snapshot]):
+        for group in ([self.open, self.camera], [record, guide, send], [*saving, self.snapshot]):
             self.toolbar.addActions(group)
             self.toolbar.addSeparator()
         self.toolbar.addActions([self.mirror, self.trails, self.full_screen])

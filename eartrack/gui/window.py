@@ -85,6 +85,7 @@ class MainWindow(QMainWindow):
         desk = self.live.desk
         desk.added.connect(lambda tile: tile.view.changed.connect(self._allow_snapshots))
         desk.changed.connect(self._follow_desk)
+        self.live.guided.switched.connect(self._show_parts)
         desk.change_wanted.connect(self.choose_source)
         desk.removal_wanted.connect(self.live.remove)
         self.live.recording.recorded.connect(preferences.add_recent)
@@ -199,7 +200,7 @@ class MainWindow(QMainWindow):
         )
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if self.replay.exporter.may_drop_results():
+        if self.live.guided.may_drop_pictures() and self.replay.exporter.may_drop_results():
             self.shut_down()
         else:
             event.ignore()
@@ -275,7 +276,9 @@ class MainWindow(QMainWindow):
         page, windowed = self.pages.currentWidget(), not self.menus.full_screen.isChecked()
         for bar in (self.menuBar(), self.menus.toolbar, self.statusBar()):
             bar.setVisible(windowed or page is self.welcome)
-        self._sidebar.setVisible(windowed and page is not self.welcome)
+        self._sidebar.setVisible(
+            windowed and page is not self.welcome and not self.live.guided.guide
+        )
         self.replay.details.setVisible(windowed and page is self.replay)
         self._analyse.setVisible(page is self.replay)
         self.menus.close.setEnabled(page is not self.welcome)

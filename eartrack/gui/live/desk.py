@@ -5,6 +5,7 @@ from functools import partial
 
 import msgspec
 from PySide6.QtCore import Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QInputDialog, QVBoxLayout, QWidget
 
 from eartrack.analysis.models import Models
@@ -22,6 +23,8 @@ from eartrack.gui.preferences import Preferences
 from eartrack.runs.live_session import LiveSession
 
 _GAP = 4
+_STACKED_BELOW = 1.25
+"""Of the desk's width over its height."""
 
 
 class Desk(QWidget):
@@ -45,6 +48,7 @@ class Desk(QWidget):
         """Every source's zoomed ears, for the window's side panel."""
         self._preferences, self._models = preferences, models
         self._is_remembered = True
+        self._columns = 1
         self._stopped: list[LiveSession] = []
         self._grid, self._ear_column = QGridLayout(self), QVBoxLayout(self.ears)
         for layout in (self._grid, self._ear_column):
@@ -139,6 +143,10 @@ class Desk(QWidget):
         for session in self._stopped:
             session.wait(2)
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if self._best_columns() != self._columns:
+            self._arrange()
+
     def _open(self, source: NamedSource) -> Tile:
         tile = Tile(source, self._preferences, self._models, self._news.emit)
         tile.chosen.connect(partial(self.select, tile))
@@ -170,7 +178,7 @@ class Desk(QWidget):
             while layout.takeAt(0):
                 pass
         count = len(self.tiles)
-        columns = 2 if count > 1 else 1
+        columns = self._columns = self._best_columns()
         for line in range(2):
             self._grid.setColumnStretch(line, int(line < columns))
             self._grid.setRowStretch(line, int(line < math.ceil(count / columns)))
@@ -178,6 +186,11 @@ class Desk(QWidget):
             self._grid.addWidget(tile, *divmod(position, columns))
             self._ear_column.addWidget(tile.ears, 1)
             tile.ears.set_title(tile.source.name if count > 1 else "")
+
+    def _best_columns(self) -> int:
+        """Two lie side by side, unless one above the other makes wide pictures clearly larger."""
+        is_tall = self.width() < _STACKED_BELOW * self.height()
+        return 1 if len(self.tiles) < 2 or (len(self.tiles) == 2 and is_tall) else 2
 
     def _apply_settings(self) -> None:
         tile, mirrored = self.selected, self._preferences.settings.mirrored

@@ -45,11 +45,7 @@ class NamedSource(msgspec.Struct, frozen=True):
 
 def usual_name(address: LiveAddress, others: Sequence[NamedSource]) -> str:
     """One that none of the others has."""
-    if isinstance(address, CameraMode):
-        wanted = f"Camera {address.number}"
-    else:
-        host = re.search(r"://(\[[^]]+\]|[\w.-]+)", public_name(address))
-        wanted = host[1][: LONGEST_NAME - 2] if host else "Stream"
+    wanted = f"Camera {address.number}" if isinstance(address, CameraMode) else "Stream"
     return next(name for name in numbered(wanted, " ") if not name_problem(name, others))
 
 
