@@ -1,5 +1,6 @@
 """What `track` says about its sources while they run."""
 
+import sys
 from collections.abc import Iterable
 
 from eartrack.cli.complaints import complain
@@ -23,6 +24,8 @@ class Reporter(Watcher):
         if run.source.live and not self._has_hinted:
             self._has_hinted = True
             say("Press Ctrl-C to finish")
+        if run.source.live and not sys.stderr.isatty():
+            return run  # Bars beside each other would fill a log with cursor movements.
         title = run.facts.name if run.source.live else "Tracking"
         return progress(run, title, "frame", _expected_frames(run.source))
 
