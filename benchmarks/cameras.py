@@ -1,7 +1,7 @@
 """Several 720p streams at 30 frames/s, tracked together by the real command.
 
-Each is H.264 over RTSP on loopback, encoded beforehand so that serving it costs little. The shares
-of frames count the whole run, with its start. A frame is captured when it has been decoded.
+Each is H.264 over RTSP on loopback, encoded beforehand so that serving it costs little. A frame is
+captured when it has been decoded. A run starts by skipping those that came while FFmpeg probed.
 """
 
 import csv
@@ -30,7 +30,7 @@ SIZE, RATE, BIT_RATE = (1280, 720), 30, 3_000_000
 CLIPS = ("webcam_moves.mp4", "webcam_small_turns.mp4", "selfie_glasses.mp4", "father_daughter.mp4")
 LOOP_FRAMES = 90
 SETTLING_S = 2.0
-"""Latency and processor time are measured from then on."""
+"""Latency and processor time are measured from then on, and skipped frames also from 0."""
 
 Units = list[bytes]
 
@@ -104,11 +104,13 @@ def measure(loops: list[list[Units]], seconds: float, options: list[str]) -> lis
             server = servers[int(heading.address.split("/")[2]) - 1]
             since_capture[name, index] = 1000 * (arrived_at - captured.timestamp())
             since_sending[name, index] = 1000 * (arrived_at - server.sent_at[index])
+    settled = [row["state"] for row in frames.values() if float(row["time_s"]) > SETTLING_S]
     analysed = sum(each.count(False) for each in skipped.values())
     return [
         len(loops),
         f"{1 - analysed / len(frames):.1%}",
         f"{max(np.mean(each) for each in skipped.values()):.1%}",
+        f"{settled.count('skipped') / len(settled):.1%}",
         f"{sum(bool(row['side']) for row in rows) / analysed:.2f}",
         *(f"{ms:.1f}" for ms in np.percentile(list(since_capture.values()), (50, 95))),
         *(f"{ms:.1f}" for ms in np.percentile(list(since_sending.values()), (50, 95))),
@@ -125,7 +127,7 @@ def main() -> None:
     clips = CLIPS[: max(given.cameras)]
     loops = [encode_loop(given.material / "video/ears" / clip) for clip in clips]
     header = (
-        *("Cameras", "Skipped", "In the worst camera", "Ears in a frame"),
+        *("Cameras", "Skipped", "In the worst camera", "After the start", "Ears in a frame"),
         *("Capture to OSC, median (ms)", "p95", "Camera's sending to OSC, median (ms)", "p95"),
         "Cores used",
     )

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import socket
 import subprocess
 from collections import Counter
 from datetime import datetime
@@ -169,3 +170,13 @@ def test_a_bad_osc_listener_is_refused_before_any_work(listener, cli, camera):
     ran = cli("track", 0, "--osc", listener)
     assert ran.code == 1 and "HOST:PORT" in ran.err and "hunter2" not in ran.err
     assert camera.openings == 0
+
+
+def test_a_host_that_is_never_found_costs_no_other_output(cli, clip, monkeypatch):
+    def know_no_host(*_, **__):
+        raise socket.gaierror(socket.EAI_NONAME, "unknown")
+
+    monkeypatch.setattr(socket, "getaddrinfo", know_no_host)
+    ran = cli("track", clip, "--end", 0.2, "--osc", "studio.test:9000", "--csv", "out.csv")
+    assert ran.code == 1 and "nothing was sent" in ran.err and "studio.test:9000" in ran.err
+    assert rows(Path("out.csv"))

@@ -1,6 +1,7 @@
 import socket
 import threading
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
@@ -65,6 +66,15 @@ def test_a_listener_hears_who_has_gone_from_which_camera(listener, sender):
     sender.close()
     sender.send(2, SOURCE, RESULT)
     assert listener.messages()[-1] == ("/eartrack/2/person_gone", 3)
+
+
+def test_a_frame_from_before_a_loss_brings_nobody_back(listener, sender):
+    captured = datetime.now(UTC)
+    sender.lose(1)
+    sender.send(1, SOURCE, replace(RESULT, wall_time=captured))
+    assert listener.messages() == []
+    sender.send(1, SOURCE, replace(RESULT, wall_time=datetime.now(UTC) + timedelta(seconds=1)))
+    assert len(listener.messages()) == 5
 
 
 @given(st.integers(0, 20), st.text(st.characters(exclude_characters="\0"), max_size=300))
