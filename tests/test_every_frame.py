@@ -17,7 +17,7 @@ import eartrack
 from eartrack.sources.files import relative_names
 from eartrack.sources.video import Video
 from tests.media import RATE, assert_both_ears, encode, rows, start
-from tests.servers import serving_files
+from tests.servers import Files, serving_files
 
 
 def frames_in(csv):
@@ -215,6 +215,34 @@ def test_https_goes_by_the_systems_certificates(name, playlist, cli, tmp_path, m
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
         assert cli(*command).code == 0
     assert frames_in("a.csv") == (20 if name == "a0.ts" else 120)
+
+
+class Redirecting(Files):
+    """Sends "/watch" on to "/moved/a.m3u8"."""
+
+    def request_lines(self):
+        lines = super().request_lines()
+        if lines[0].startswith(b"GET /watch "):
+            self.wfile.write(b"HTTP/1.0 302 Found\r\nLocation: /moved/a.m3u8\r\n\r\n")
+            raise ConnectionAbortedError
+        return lines
+
+
+@pytest.mark.parametrize("name", ["moved/a.m3u8", "watch"])
+def test_an_https_playlist_may_be_encrypted_and_redirected(name, pictures, tmp_path, monkeypatch):
+    (moved := tmp_path / "moved").mkdir()
+    (moved / "key").write_bytes(bytes(range(16)))
+    (moved / "about").write_text(f"key\n{moved / 'key'}\n")
+    muxer = {"hls_time": "0.6", "hls_list_size": "0", "hls_key_info_file": str(moved / "about")}
+    encode(moved / "a.m3u8", pictures, muxer=muxer, options={"sc_threshold": "0"})
+    (authority := trustme.CA()).cert_pem.write_to_path(tmp_path / "authority.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
+    with serving_files(tmp_path, authority=authority) as server:
+        server.RequestHandlerClass = Redirecting
+        assert frame_count(f"{server.url}/{name}") == 60
+        (moved / "a1.ts").unlink()
+        with pytest.raises(eartrack.DamagedVideoError):
+            frame_count(f"{server.url}/{name}")
 
 
 def test_a_pipe_gives_every_frame_to_every_output_with_its_sound(pictures, tmp_path):

@@ -12,7 +12,7 @@ from eartrack.core.errors import SourceError
 from eartrack.core.settings import MAX_PIXELS
 from eartrack.core.urls import public_name
 from eartrack.sources.files import require_content
-from eartrack.sources.https import trust_options
+from eartrack.sources.https import open_url
 
 TIMEOUT_S = 5.0
 _SEGMENT_TIMEOUT_S = 30.0
@@ -47,9 +47,7 @@ def open_container(address: Path | str) -> InputContainer:
 
 
 def _open_url(url: str, read_timeout_s: float) -> InputContainer:
-    trust, open_part = trust_options(url, TIMEOUT_S)
-    options = _LIMIT | _STREAMING | trust
-    return av.open(url, options=options, timeout=(TIMEOUT_S, read_timeout_s), io_open=open_part)
+    return open_url(url, _LIMIT | _STREAMING, (TIMEOUT_S, read_timeout_s))
 
 
 def _cause(error: Any, address: str) -> str:
