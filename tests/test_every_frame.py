@@ -17,6 +17,7 @@ import eartrack
 from eartrack.sources.files import relative_names
 from eartrack.sources.video import Video
 from tests.media import RATE, assert_both_ears, encode, rows, start
+from tests.platforms import needs_dev_stdin, needs_ssl_cert_file
 from tests.servers import Files, serving_files
 
 
@@ -205,6 +206,7 @@ def test_a_download_that_stalls_is_not_live(timeout_s, cli, pictures, tmp_path, 
     assert "Ctrl-C" not in err and server.plays == 1
 
 
+@needs_ssl_cert_file
 @pytest.mark.parametrize("name", ["a0.ts", "a.m3u8"])
 def test_https_goes_by_the_systems_certificates(name, playlist, cli, tmp_path, monkeypatch):
     with serving_files(tmp_path, authority=(authority := trustme.CA())) as server:
@@ -228,6 +230,7 @@ class Redirecting(Files):
         return lines
 
 
+@needs_ssl_cert_file
 @pytest.mark.parametrize("name", ["moved/a.m3u8", "watch"])
 def test_an_https_playlist_may_be_encrypted_and_redirected(name, pictures, tmp_path, monkeypatch):
     (moved := tmp_path / "moved").mkdir()
@@ -245,6 +248,7 @@ def test_an_https_playlist_may_be_encrypted_and_redirected(name, pictures, tmp_p
             frame_count(f"{server.url}/{name}")
 
 
+@needs_dev_stdin
 def test_a_pipe_gives_every_frame_to_every_output_with_its_sound(pictures, tmp_path):
     video = encode(tmp_path / "a.ts", pictures * 2, sound=True)
     outputs = ("--csv", "a.csv", "--crops", "crops", "--video", "a.mp4")

@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+import subprocess
 from pathlib import Path
 
 import cv2
@@ -10,6 +11,7 @@ import pytest
 import eartrack
 from eartrack.networks.model_files import locate
 from tests.media import encode, has_lines, rows, start, wait_for
+from tests.platforms import needs_dev_stdin, needs_file_size_limit, needs_signals
 
 FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (3_000, 3_000))"
 
@@ -21,10 +23,14 @@ def video(tmp_path, pictures):
     return path
 
 
+@needs_dev_stdin
 def test_a_second_run_is_refused_every_output_of_the_first(cli, video, clip, tmp_path):
-    first = start("track", video, "--csv", "r/a.h264.csv", "--crops", "crops", cwd=tmp_path)
+    # Fed through a pipe, it can't finish before the second has tried, however slow that is.
+    outputs = ("--csv", "r/a.h264.csv", "--crops", "crops")
+    first = start("track", "/dev/stdin", *outputs, cwd=tmp_path, stdin=subprocess.PIPE)
+    first.stdin.buffer.write(video.read_bytes())
+    first.stdin.flush()
     wait_for(has_lines(tmp_path / "r/a.h264.csv.partial", 2))
-    first.send_signal(signal.SIGSTOP)
     Path("link").symlink_to("r")
     for outputs in (
         "--out-dir r",
@@ -33,13 +39,14 @@ def test_a_second_run_is_refused_every_output_of_the_first(cli, video, clip, tmp
         "--masks crops",
     ):
         code, _, err = cli("track", video, *outputs.split(), "--overwrite")
-        assert code == 1 and "another run is writing it" in err, outputs
-    first.send_signal(signal.SIGCONT)
-    first.communicate(timeout=90)
-    assert first.returncode == 0 and len(rows(Path("r/a.h264.csv"))) == 1200
+        assert code == 1 and "another run is writing it" in err, (outputs, err)
+    err = first.communicate(timeout=90)[1]
+    assert first.returncode == 0, err
+    assert len(rows(Path("r/a.h264.csv"))) == 1200
     assert not list(tmp_path.rglob(".*")) and not list(tmp_path.rglob("*.partial"))
 
 
+@needs_signals
 def test_a_folder_that_was_interrupted_says_so_and_is_made_again(cli, video, tmp_path):
     command = ("track", video, "--out-dir", "r")
     cli(*command)
@@ -90,6 +97,7 @@ def test_overwriting_leaves_no_crop_of_the_earlier_run(cli, pictures):
     assert [path.name for path in Path("crops").iterdir()] == ["mine.png"]
 
 
+@needs_file_size_limit
 def test_a_full_disk_ends_a_run_with_masks_in_good_order(video, tmp_path):
     process = start("track", video, "--masks", "m", "--csv", "a", prelude=FULL_DISK, cwd=tmp_path)
     err = process.communicate(timeout=90)[1]

@@ -16,6 +16,7 @@ from eartrack.formats.csv_reader import load_csv
 from eartrack.review.pairing import find_video
 from eartrack.review.review import Review
 from tests.media import encode
+from tests.platforms import needs_odd_names
 from tests.servers import serving_files
 
 PLACES = (
@@ -141,6 +142,7 @@ def test_an_address_in_the_wrong_place_is_not_repeated(address, cli, clip, tmp_p
         assert "Xq7" not in "".join(traceback.format_exception(raised.value))
 
 
+@needs_odd_names
 def test_files_with_such_names_are_only_files(cli, clip):
     assert cli("track", shutil.copy(clip, "a:b@c?d=e.mp4"), "--csv", "a.csv").code == 0
     assert list(load_csv(Path("a.csv")).sources) == ["a:b@c?d=e.mp4"]
