@@ -1,6 +1,7 @@
 """A head that turns: the demo's portrait, wrapped round a rough model of a skull."""
 
 import math
+from functools import cache
 
 import cv2
 import numpy as np
@@ -20,6 +21,7 @@ _GIRTH = (0.1, 0.5, 0.85, 1, 1, 0.95, 0.9, 0.85)
 _NOSE = (185, 235, 246, 268, 285, 315, 340, 350), (0, 34, 8, 12, 0, 6, -10, -70)
 
 
+@cache
 def turned_head(yaw_deg):
     face = portrait().copy()
     face[:, _MIDDLE + 112 :], face[:150] = _HAIR, _HAIR

@@ -127,6 +127,7 @@ class GuidedCapture:
     def next_person(self) -> None:
         """Drop both pictures, saved or not, and wait for someone else."""
         self._sitter.dismiss()
+        self._prompts = dict.fromkeys(self._prompts, Prompt.NEXT_PERSON)
         for side in Side:
             self.retake(side)
 
