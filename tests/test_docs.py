@@ -36,10 +36,10 @@ def test_the_api_examples_run(examples, cli, camera, capfd, monkeypatch):
     shown = []
     monkeypatch.setattr(cv2, "VideoCapture", camera.open)
     monkeypatch.setattr(cv2, "imshow", lambda title, image: shown.append(image))
-    monkeypatch.setattr(cv2, "waitKey", lambda _: 27 * (len(shown) == 9))
+    monkeypatch.setattr(cv2, "waitKey", lambda _: 27 * (len(shown) % 9 == 0))
     cli("track", "interview.mp4", "--csv", "ears.csv")
     exec(blocks("docs/api.md", "python"), {})
-    assert (shown[-1] == colour_of(1)).all(axis=2).any()
+    assert (shown[8] == colour_of(1)).all(axis=2).any()
     assert "left" in capfd.readouterr().out
 
 
