@@ -89,6 +89,18 @@ def test_flawed_or_large_metadata_does_not_hide_a_picture(name, pictures, tmp_pa
         assert read_header(tmp_path / name).size == (WIDTH, HEIGHT)
 
 
+def test_a_jpeg_may_lack_its_end_marker_but_no_pixels(pictures, tmp_path):
+    whole, path = cv2.imencode(".jpg", pictures[0])[1].tobytes(), tmp_path / "a.jpg"
+    path.write_bytes(whole)
+    shown = read_image(path)
+    path.write_bytes(whole[:-2])
+    assert np.array_equal(read_image(path), shown)
+    for kept in range(1000, len(whole) - 100, 997):
+        path.write_bytes(whole[:kept])
+        with pytest.raises(eartrack.SourceError, match="damaged"):
+            read_image(path)
+
+
 def test_a_deep_video_that_dims_is_not_brightened_again(pictures, tmp_path):
     deep = [pictures[0].astype(np.uint16) * 4, pictures[0].astype(np.uint16)]
     with Video(encode(tmp_path / "a.mkv", deep, codec="ffv1", pixels="gbrp16le")) as video:

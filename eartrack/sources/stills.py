@@ -1,5 +1,6 @@
 """Still pictures, from files through Pillow, or from a caller's arrays."""
 
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -41,6 +42,7 @@ _UPRIGHTING = {
     8: Transpose.ROTATE_90,
 }
 """By EXIF orientation. Pillow's `exif_transpose` fails on a flaw in any other tag."""
+_JPEG_END, _FILLERS = b"\xff\xd9", (b"", b"\xaa" * 256)
 _BACKDROP = (128, 128, 128, 255)
 _OTHER_BYTE = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
 
@@ -74,6 +76,8 @@ def read_pixels(page: Page, stack: ImageFile | None = None) -> NDArray[Any]:
         return pixels
     with naming_damage(page.path), _turned_to(page, stack) as picture:
         check_size(page.path, *picture.size)
+        if picture.format == "JPEG":
+            return _pixels_of_jpeg(picture, page.path)
         if not _is_deep_colour(picture):
             return _pixels_of(picture)
         # Pillow keeps one byte of each sample: the high one, unless told the order is the reverse.
@@ -183,6 +187,18 @@ def _pixels_of(picture: PIL.Image.Image, *, blend: bool = True) -> NDArray[Any]:
         picture = PIL.Image.alpha_composite(backdrop, picture.convert("RGBA"))
     colour = picture if picture.mode == "RGB" else picture.convert("RGB")
     return cv2.cvtColor(np.asarray(colour), cv2.COLOR_RGB2BGR)
+
+
+def _pixels_of_jpeg(picture: ImageFile, path: Path) -> NDArray[Any]:
+    """Some cameras leave out the end marker. No pixel is lost if no filler before it shows."""
+    try:
+        return _pixels_of(picture)
+    except OSError:
+        ended = (io.BytesIO(path.read_bytes() + filler + _JPEG_END) for filler in _FILLERS)
+        one, other = (_pixels_of(PIL.Image.open(each, formats=["JPEG"])) for each in ended)
+        if not np.array_equal(one, other):
+            raise
+        return one
 
 
 def _orientation(picture: PIL.Image.Image) -> int:
