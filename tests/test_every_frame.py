@@ -151,6 +151,19 @@ def test_a_transport_stream_may_pause_or_be_joined_but_not_lack_a_piece(playlist
         frame_count(path)
 
 
+def test_a_hole_lasts_until_frames_come_again(pictures, tmp_path):
+    options = {"g": "50", "x265-params": "log-level=none:scenecut=0:open-gop=0", "preset": "fast"}
+    path = encode(tmp_path / "a.ts", pictures, codec="libx265", options=options)
+    with av.open(path) as container:
+        starts = [packet.pos for packet in container.demux()]
+    path.write_bytes(path.read_bytes()[: starts[10]] + path.read_bytes()[starts[20] :])
+    times = []
+    with Video(path) as video, pytest.raises(eartrack.DamagedVideoError) as raised:
+        times.extend(time_s for _, time_s, _ in video.timed())
+    _, resumed = max(itertools.pairwise(times), key=lambda pair: pair[1] - pair[0])
+    assert resumed > 1.5 and f"to {resumed:.2f} s" in str(raised.value)
+
+
 def test_sources_on_several_drives_get_names_of_their_own():
     places = [PureWindowsPath(name) for name in ("C:/in/a.mp4", "D:/in/a.mp4", "//nas/in/a.mp4")]
     names = relative_names(places, [place.parent for place in places])

@@ -110,7 +110,7 @@ def test_an_address_without_its_scheme_is_not_repeated(address, cli):
 
 
 def test_a_missing_path_is_named_only_as_far_as_its_missing_folder(cli):
-    code, _, err = cli("track", "cam/live/Xq7", "photo@2x.mp4", "--csv", "a.csv")
+    code, _, err = cli("track", "cam/live/Xq7", "cam/Xq7%d", "photo@2x.mp4", "--csv", "a.csv")
     assert code == 1 and "Xq7" not in err
     assert "cam: no such folder" in err and "photo@2x.mp4: no such file" in err
 

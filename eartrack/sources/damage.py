@@ -53,6 +53,7 @@ class DamageLog:
         self._others_end_s = self._end_s = 0.0
         self._failures: list[tuple[int, float]] = []
         self._gaps: list[tuple[float, float]] = []
+        self._skips: list[tuple[float, float]] = []
         self._last = 0, 0.0
         finder = LossFinder if self._format == "mpegts" else HoleFinder
         self._hole_finder = finder(stream, rate, self._start_s)
@@ -75,12 +76,14 @@ class DamageLog:
         # FFmpeg passes over a playlist's missing segments without a word.
         if self._format in SEGMENTED and time_s - self._end_s > min(self._slack_s, 0.3):
             self._gaps.append((self._end_s, time_s))
+        if time_s - self._end_s > self._slack_s:
+            self._skips.append((self._end_s, time_s))
         self.decoding_failed = False
         self._last, self._end_s = (index, time_s), time_s + length_s
 
     def faults_within(self, start_s: float) -> list[str]:
         """When reading stopped before the end on purpose."""
-        holes = [hole for hole in self._hole_finder.holes if hole[0] < self._last[1]]
+        holes = [hole for hole in self._holes() if hole[0] < self._last[1]]
         return self._describe(self._failures, [g for g in self._gaps + holes if g[1] > start_s])
 
     def faults_at_end(self, start_s: float) -> list[str]:
@@ -97,7 +100,7 @@ class DamageLog:
         lost_s = sum(after - before for before, after in self._gaps)
         # Times may also jump where a playlist was spliced, and then it lacks nothing.
         lacks_segments = stated_s and stated_s - (self._end_s - lost_s) > lost_s / 2
-        holes = [hole for hole in self._hole_finder.holes if hole[1] > start_s]
+        holes = [hole for hole in self._holes() if hole[1] > start_s]
         faults = self._describe(failures, (self._gaps if lacks_segments else []) + holes)
         if stated_s and stated_s - end_s > self._slack_s:
             faults.append(f"it ends at {end_s:.2f} s of a stated {stated_s:.2f} s")
@@ -106,6 +109,13 @@ class DamageLog:
         elif self._is_cut_off:
             faults.append(f"it ends at {self._end_s:.2f} s, and is shorter than its header states")
         return faults or self._faults_of_framing()
+
+    def _holes(self) -> list[tuple[float, float]]:
+        """Each until frames come again, which may be only at the next key frame."""
+        return [
+            (since, max([until, *(end for start, end in self._skips if start <= until)]))
+            for since, until in self._hole_finder.holes
+        ]
 
     def _has_download_stopped(self) -> bool:
         is_sure = self._has_length or self.has_timed_out

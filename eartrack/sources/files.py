@@ -31,15 +31,19 @@ def require_content(path: Path) -> None:
             f"{public_name(path)}: no such file; 'track' and the window take a stream's "
             "whole URL, such as rtsp://…"
         )
-    # No further, since "cam/live/KEY" may be an address.
-    if missing := [folder for folder in path.parents if not os.path.lexists(folder)]:
-        raise SourceError(f"{missing[-1]}: no such folder")
+    require_folder(path)
     if not os.path.exists(path):  # noqa: PTH110 (`Path.exists` can raise.)
         raise SourceError(f"{path}: no such file or folder")
     if path.is_dir():
         raise SourceError(f"{path}: is a folder, not a file")
     if path.is_file() and not path.stat().st_size:
         raise SourceError(f"{path}: the file is empty")
+
+
+def require_folder(path: Path) -> None:
+    """Names only the first one that is missing, since "cam/live/KEY" may be an address."""
+    if missing := [folder for folder in path.parents if not os.path.lexists(folder)]:
+        raise SourceError(f"{missing[-1]}: no such folder")
 
 
 def is_sequence(path: Path) -> bool:

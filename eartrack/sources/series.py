@@ -15,7 +15,13 @@ from eartrack.core.wording import listed
 from eartrack.imaging.depth import as_bgr_bytes, white_level
 from eartrack.sources.base import WHOLE, Frame, Source, Span
 from eartrack.sources.display import fit
-from eartrack.sources.files import NUMBER_PLACE, PICTURE_SUFFIXES, is_sequence, require_content
+from eartrack.sources.files import (
+    NUMBER_PLACE,
+    PICTURE_SUFFIXES,
+    is_sequence,
+    require_content,
+    require_folder,
+)
 from eartrack.sources.stills import (
     Page,
     naming_damage,
@@ -46,6 +52,7 @@ class PictureSeries(Source):
         self.name, self.path, self.span = str(path), path, span
         self._pages = numbered_files(path) if is_sequence(path) else _stacked_pages(path)
         if not (numbers := list(self._pages)):
+            require_folder(path)
             raise SourceError(f"{path}: no such files")
         # Every fifth frame of a film, say, lacks nothing.
         self._step = (
