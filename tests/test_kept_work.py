@@ -254,6 +254,9 @@ def test_only_a_csv_of_corrections_replaces_corrections(saved, cli):
         code, _, err = cli("export", saved, *output.split(), "--overwrite")
         assert code == 1 and "holds corrections" in err
     assert contents(".") == before
+    earlier = Path("other.csv").read_bytes()
+    assert cli("export", saved, "--csv", "other.csv", "--end", 0.1, "--overwrite").code == 0
+    assert Path("other.csv.1.bak").read_bytes() == earlier
 
 
 def test_an_archive_made_with_masks_is_done_without_them_too(cli, clip):

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import chain
 
@@ -16,6 +17,7 @@ from eartrack.core.outputs import COCO, CSV, LANDMARK_TABLE, MASKS, PEOPLE, Outp
 from eartrack.core.settings import Settings
 from eartrack.core.wording import counted
 from eartrack.export.exports import Exports
+from eartrack.formats.backups import backing_up
 from eartrack.formats.csv_reader import SavedCsv, load_csv
 from eartrack.formats.record import record_path
 from eartrack.review.exporting import (
@@ -52,7 +54,9 @@ def run(options: Namespace) -> Exit:
     inputs += [file for video in videos if video for file in files_of(video)]
     is_corrected = any(source.facts.corrected for source in sources)
     exports = Exports(outputs, overwrite=options.overwrite, inputs=inputs, by_a_person=is_corrected)
-    with exports:
+    # Only corrections may replace corrections, and even then a copy is kept.
+    replaced = outputs.paths.get(CSV) if is_corrected else None
+    with exports, backing_up(replaced) if replaced else nullcontext():
         written = chain.from_iterable(write_stored(source, exports, models) for source in sources)
         count = sum(1 for _ in progress(written, "Exporting", "frame"))
         exports.finish()
