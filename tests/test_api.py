@@ -1,17 +1,20 @@
 import io
 import itertools
+import re
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
 import eartrack
-from eartrack import Settings, Tracker
+from benchmarks.clip_camera import ClipCamera
+from eartrack import Box, Settings, Side, Tracker
 from eartrack.imaging.overlay import colour_of
 from eartrack.networks.model_files import locate
 from eartrack.sources.video import Video
@@ -146,3 +149,19 @@ def test_an_analysis_outlives_the_moving_of_its_models(clip, tmp_path):
         file.unlink()
     assert len([first, *results]) == 60
     assert tracker.update(np.zeros((99, 99), np.uint8), 0).ears == ()
+
+
+def test_the_manuals_earring_hangs_from_each_lobe(pictures, monkeypatch):
+    page = (Path(__file__).parents[1] / "docs/api.md").read_text("utf-8")
+    (example,) = (
+        block for block in re.findall(r"(?s)```python\n(.*?)```", page) if "PEARL" in block
+    )
+    assert len(example.splitlines()) <= 20
+    shown = []
+    monkeypatch.setattr(cv2, "VideoCapture", ClipCamera(pictures[:1], 30).open)
+    monkeypatch.setattr(cv2, "imshow", lambda title, image: shown.append(image))
+    monkeypatch.setattr(cv2, "waitKey", lambda _: 27 * (len(shown) == 9))
+    exec(example, {})
+    for box in map(true_box, Side):
+        below = Box(box.x - 8, box.y + box.height, box.width + 16, box.height)
+        assert (shown[-1][below.slices] == (235, 240, 245)).all(axis=2).sum() > 30
