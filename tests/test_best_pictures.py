@@ -76,3 +76,36 @@ def test_an_export_gives_the_same_pictures_and_replaces_only_its_own(cli, clip):
         "name of its own"
         in cli("export", "a.csv", "--crops", "b", "--best", 1, "--csv", "b/best.csv").err
     )
+
+
+def test_a_run_and_an_export_of_it_give_the_same_files(cli, clip):
+    def outputs(folder):
+        files = "--landmarks", f"{folder}/points.csv", "--coco", f"{folder}/coco.json"
+        return *files, "--crops", f"{folder}/best", "--best", 2
+
+    direct = cli("track", clip, "--csv", "a.csv", "--jsonl", *outputs("direct"))
+    assert cli("export", "a.csv", "--jsonl", *outputs("exported")).out == direct.out
+    assert files_in("direct") == files_in("exported")
+    best = {row["side"]: row for row in rows(Path("direct/best/best.csv")) if row["rank"] == "1"}
+    for side in Side:
+        qualities = [float(row["quality"]) for row in rows(Path("a.csv")) if row["side"] == side]
+        assert float(best[side]["quality"]) == max(qualities)
+
+
+def test_each_folder_of_photos_gives_its_sharp_picture_and_not_its_copy(cli, pictures):
+    for folder in ("photos/ann", "photos/bo"):
+        Path(folder).mkdir(parents=True)
+        cv2.imwrite(f"{folder}/blurred.jpg", cv2.GaussianBlur(pictures[0], (0, 0), 2))
+        for name in ("sharp", "sharp copy"):
+            cv2.imwrite(f"{folder}/{name}.jpg", pictures[0])
+    command = "detect", "photos", "--csv", "a.csv", "--crops", "best", "--overwrite"
+    assert cli(*command, "--best", 3, "--landmarks", "points.csv").code == 0
+    listed = [row["file"] for row in rows(Path("best/best.csv"))]
+    firsts = [row["file"] for row in rows(Path("best/best.csv")) if row["rank"] == "1"]
+    assert [name.partition("/sharp")[0] for name in firsts] == [
+        f"{folder}/person-001-{side}" for folder in ("ann", "bo") for side in Side
+    ]
+    assert sum("sharp" in name for name in listed) == 4
+    assert set(files_in("best")) == {"best.csv", *listed} and len(rows(Path("points.csv"))) == 12
+    assert cli(*command).code == 0
+    assert len(files_in("best")) == 12 and not list(Path("best").rglob("person*"))

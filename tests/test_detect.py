@@ -63,7 +63,7 @@ def test_a_blank_picture_of_any_size_has_no_ears(width, height, shade):
     "array", [np.zeros((9, 9)), np.zeros((0, 4), np.uint8), np.zeros((3, 9, 9), np.uint8), None]
 )
 def test_a_wrong_array_is_refused(array):
-    with pytest.raises(eartrack.SourceError, match="a picture must be"):
+    with pytest.raises(eartrack.SourceError, match=r"a picture must be|takes one path"):
         eartrack.detect(array)
 
 

@@ -78,14 +78,15 @@ def test_the_annotated_videos_sound_stays_in_step_within_a_range(cli, clip):
 
 
 def test_crops_go_by_track_and_the_sharpest_is_the_unblurred_one(cli, pictures, tmp_path):
+    sharp = range(10, 19)  # A file's quality is measured only a few times a second.
     blurred = [
-        p if i == 7 else cv2.GaussianBlur(p, (0, 0), 1.2) for i, p in enumerate(pictures[:15])
+        p if i in sharp else cv2.GaussianBlur(p, (0, 0), 2) for i, p in enumerate(pictures[:30])
     ]
     encode(tmp_path / "in.mp4", blurred, options={"crf": "5"})
     cli("track", "in.mp4", "--crops", "all")
     cli("track", "in.mp4", "--crops", "best", "--sharpest")
-    assert len(list(Path("all").glob("track-00[12]-*/*.png"))) == 30
-    assert [path.name for path in Path("best").rglob("*.png")] == ["000007.png"] * 2
+    assert len(list(Path("all").glob("track-00[12]-*/*.png"))) == 60
+    assert [int(path.stem) in sharp for path in Path("best").rglob("*.png")] == [True] * 2
     assert "--overwrite" in cli("track", "in.mp4", "--crops", "best").err
     cli("track", "in.mp4", "--crops", "all", "--sharpest", "--overwrite")
     assert len(list(Path("all").rglob("*.png"))) == 2

@@ -1,14 +1,19 @@
 """Results and a draft from when the record had format 2, with people but no landmarks."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import eartrack
-from eartrack import PlaceState, Side
+from eartrack import PlaceState, Settings, Side
+from eartrack.core.errors import ResultsError
+from eartrack.core.outputs import LANDMARK_TABLE, Outputs
 from eartrack.review.drafts import left_over_drafts
 from eartrack.review.review import Review
+from eartrack.runs.archive import Ending, Job, run_job
+from eartrack.sources.base import WHOLE
 from tests.media import rows
 
 DATA = Path(__file__).parent / "data"
@@ -50,3 +55,20 @@ def test_it_gives_its_sharpest_crops_but_no_best_ones_that_would_pass_for_none(c
     assert len(list(Path("sharp").rglob("*.png"))) == 2
     code, _, err = cli("export", "clip.csv", "--crops", "best", "--best", 2)
     assert code == 1 and "analyse it again" in err and not Path("best").exists()
+
+
+def test_an_archive_counts_as_done_until_it_is_overwritten(models):
+    stem, before = Path("clip"), Path("clip.csv").read_bytes()
+    plain = Job(Path("clip.mp4"), stem, Outputs(), models, Settings(), WHOLE, overwrite=False)
+    more = replace(plain, also=Outputs({LANDMARK_TABLE: LANDMARK_TABLE.path_for(stem)}))
+    with pytest.raises(ResultsError, match="analyse it again"):
+        run_job(more)
+    assert run_job(plain).ending is Ending.SKIPPED and Path("clip.csv").read_bytes() == before
+    assert run_job(replace(more, overwrite=True)).ending is Ending.DONE
+    assert len(rows(Path("clip.landmarks.csv"))) == 16
+
+
+def test_an_archive_never_replaces_its_corrections(models):
+    Path("clip.csv").write_bytes(edited := Path("clip.csv").read_bytes().replace(b"214.28", b"210"))
+    job = Job(Path("clip.mp4"), Path("clip"), Outputs(), models, Settings(), WHOLE, overwrite=True)
+    assert run_job(job).ending is Ending.SKIPPED and Path("clip.csv").read_bytes() == edited

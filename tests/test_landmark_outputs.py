@@ -165,6 +165,12 @@ def test_rounded_cells_still_find_their_points(results):
     assert np.abs(points_of(resave(whole)) - points_of(results)).max() < 0.52
 
 
+def test_without_their_columns_they_come_from_the_record(results):
+    before = points_of(eartrack.read_csv("a.csv"))
+    after = resave(lambda table: [dict(list(row.items())[:-6]) for row in table])
+    assert (points_of(after) == before).all()
+
+
 def test_without_the_record_the_three_points_survive(results, cli):
     Path("a.csv.json").unlink()
     assert np.isfinite(points_of(eartrack.read_csv("a.csv"))).sum() == 120 * 6

@@ -73,7 +73,7 @@ def test_a_csv_saved_again_opens_with_the_same_tracks(save, saved, clip, tmp_pat
         (lambda text: text.replace(",left,", ",up,", 1).encode(), r"line [23]: side is 'up'"),
         (lambda text: text.replace(",0.5,", ",nan,").encode(), "time_s is 'nan'"),
         (lambda text: (text + text.split("\n")[1]).encode(), "two rows for frame 0"),
-        (lambda text: text[:-70].encode(), "line 121: the row is cut short"),
+        (lambda text: text[: text.rindex(",detected")].encode(), "line 121: the row is cut short"),
     ],
 )
 def test_a_spoilt_csv_is_refused_with_the_cause(spoil, cause, saved, tmp_path):

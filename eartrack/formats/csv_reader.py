@@ -200,6 +200,8 @@ class _Builder:
             raise ValueError(f"quality is {cells['quality']!r}, not from 0 to 1")
         if named := values[POINTS.attribute]:
             values[POINTS.attribute] = self._shapes.landmarks(self._name, frame, box, side, named)
+        elif POINTS.columns[0] not in cells:
+            values[POINTS.attribute] = self._shapes.by_box(self._name, frame, box, side)
         return Ear(**values)
 
 

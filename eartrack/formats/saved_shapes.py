@@ -10,6 +10,8 @@ from eartrack.core.results import LANDMARKS, Box, Floats, Side
 from eartrack.core.shapes import Shape
 from eartrack.formats.record import Record, stored_shapes
 
+_LEAST_LIKENESS = 0.5
+
 
 class SavedShapes:
     """A spreadsheet may have changed any cell, so rows are matched by place and not by number."""
@@ -41,6 +43,13 @@ class SavedShapes:
         points.put(NAMED_TERMS[typed], np.array(named)[typed])
         return points
 
+    def by_box(self, source: str, frame: int, box: Box, side: Side) -> Floats | None:
+        """For a CSV whose columns of landmarks were deleted."""
+        shapes = self._shapes.get(self._key(source, frame), ())
+        match = max(shapes, key=lambda shape: shape.box.iou(box), default=None)
+        is_same = match and match.box.iou(box) > _LEAST_LIKENESS
+        return saved_points(match.fitted(box, side)) if match and is_same else None
+
     def _key(self, source: str, frame: int) -> tuple[str, int]:
         return "" if self._is_only else source, frame
 
@@ -57,4 +66,4 @@ def _likeliest(shapes: Sequence[Shape], box: Box, named: list[float]) -> Shape |
         return np.allclose(_named(shape), named, rtol=0, atol=0.51) + shape.box.iou(box)
 
     best = max(shapes, key=likeness, default=None)
-    return best if best and likeness(best) > 0.5 else None
+    return best if best and likeness(best) > _LEAST_LIKENESS else None

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eartrack.core.columns import POINT_SCALE, saved_box
+from eartrack.core.columns import POINT_SCALE, saved_box, saved_points
 from eartrack.core.results import LANDMARKS, Box, Ear, Side
 from eartrack.core.shapes import Shape
 
@@ -92,7 +92,9 @@ class ShapeStore:
         if len(self._newest) == BLOCK_EARS:
             self._blocks.append(pack(self._newest))
             self._newest = []
-        self._newest.append(entry)
+        # As packing will round them, so that a shape is the same before and after.
+        shape = entry.shape._replace(points=saved_points(entry.shape.points))
+        self._newest.append(entry._replace(shape=shape))
         return len(self._blocks) * BLOCK_EARS + len(self._newest) - 1
 
     def __getitem__(self, position: int) -> Shape:

@@ -10,6 +10,7 @@ from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QWheelEvent
 from PySide6.QtWidgets import QGraphicsView, QMessageBox
 
+from eartrack.core.columns import saved_box
 from eartrack.core.results import Box, Side
 from eartrack.gui.app import make_window
 from eartrack.gui.replay.timeline import LANE, RULER
@@ -17,6 +18,7 @@ from eartrack.review.drafts import left_over_drafts
 from eartrack.sources.video import Video
 from tests.gui.driving import answer, choosing, clicking, press, until
 from tests.media import encode, rows, start
+from tests.platforms import needs_signals
 
 LEFT = Qt.MouseButton.LeftButton
 Button = QMessageBox.StandardButton
@@ -62,7 +64,7 @@ def test_the_screen_the_export_and_the_command_agree(qtbot, window, replay, clip
         press(window, keys)
         shown = arrive(qtbot, replay, frame)
         assert np.array_equal(shown.frame.image, pictures[frame])
-        on_screen = [(ear.track_id, round(ear.box.x, 2)) for ear in shown.ears]
+        on_screen = [(ear.track_id, saved_box(ear).x) for ear in shown.ears]
         assert on_screen == [
             (int(r["track_id"]), float(r["x"])) for r in found if r["frame"] == str(frame)
         ]
@@ -170,6 +172,19 @@ def test_corrections_that_are_saved_on_reopening_are_shown(name, qtbot, window, 
     window.open(Path(name))
     until(qtbot, lambda: window.replay.review not in (None, before))
     assert list(window.replay.review.results.tracks) == [1] and window.replay.review.own_csv
+
+
+def test_exports_the_best_pictures(qtbot, window, replay, tmp_path):
+    def fill_in(dialog):
+        dialog.choice.setCurrentIndex(dialog.choice.findData("crops"))
+        dialog.crops.setCurrentIndex(2)
+        dialog.count.setValue(1)
+        dialog.accept()
+
+    answer(fill_in, choosing(tmp_path / "best"))
+    press(window, "Ctrl+E")
+    until(qtbot, lambda: "Wrote" in window.notice.label.text())
+    assert [row["side"] for row in rows(tmp_path / "best/best.csv")] == ["left", "right"]
 
 
 def test_exports_a_range_as_annotated_video(qtbot, window, replay, tmp_path):
@@ -295,11 +310,12 @@ def at_home(folder):
     return {**os.environ, "HOME": str(folder), "XDG_CONFIG_HOME": str(folder)}
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP])
+@needs_signals
+@pytest.mark.parametrize("ending", ["SIGTERM", "SIGHUP"])
 def test_a_signal_ends_the_program_cleanly_and_rescues_corrections(ending, clip, tmp_path):
     process = start("gui", clip, prelude=CORRECT, env=at_home(tmp_path), stdout=subprocess.PIPE)
     assert process.stdout.readline() == "corrected\n"
-    process.send_signal(ending)
+    process.send_signal(signal.Signals[ending])
     err = process.communicate(timeout=30)[1]
     (rescued,) = tmp_path.rglob("unsaved-corrections-*.csv")
     assert process.returncode == 0 and str(rescued) in err and len(rows(rescued)) == 60
