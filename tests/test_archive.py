@@ -7,6 +7,7 @@ import pytest
 from distributed import LocalCluster
 
 from tests.media import encode, has_lines, rows, start, wait_for
+from tests.platforms import needs_signals
 
 
 @pytest.fixture
@@ -45,6 +46,7 @@ def test_each_video_gets_its_own_files_and_finished_ones_are_skipped(cli, archiv
     assert code == 0 and "3 done" in err and len(rows(results[0])) == 20
 
 
+@needs_signals
 def test_an_interrupted_archive_stops_its_workers_and_goes_on_when_run_again(
     cli, pictures, tmp_path
 ):

@@ -143,8 +143,8 @@ def _track(parser: ArgumentParser) -> None:
         choices=[name for name in OUTPUT_KINDS if name != CSV.name],
         help="another output for each",
     )
-    add("--jobs", type=_count, metavar="N", help="videos at a time (one for every two cores)")
-    add("--dask", metavar="ADDRESS", help="send the videos' jobs to this Dask scheduler")
+    add("--jobs", type=_count, metavar="N", help="processes that share the videos, or a long one")
+    add("--dask", metavar="ADDRESS", help="send that work to this Dask scheduler instead")
 
 
 def _export(parser: ArgumentParser) -> None:

@@ -12,6 +12,7 @@ from eartrack.cli.main import Exit, interrupt
 from eartrack.cli.parser import outputs_from, settings_from, span_from
 from eartrack.cli.reporter import Reporter
 from eartrack.cli.startup import share_cores
+from eartrack.cli.workers import workers_from
 from eartrack.core.errors import DamagedVideoError, SettingsError
 from eartrack.core.outputs import CSV
 from eartrack.core.signals import handling_endings
@@ -19,6 +20,7 @@ from eartrack.export.exports import Exports, paths_of
 from eartrack.export.osc import Listener, OscSender
 from eartrack.formats.claims import check_distinct
 from eartrack.runs.group import RunGroup, threads_for_each
+from eartrack.runs.journal import Journals
 from eartrack.runs.lanes import SharedOutputs
 from eartrack.runs.recording_plan import RecordingPlan
 from eartrack.sources.base import Span
@@ -31,16 +33,18 @@ def run(options: Namespace) -> Exit:
     span = Span(*span_from(options))
     listener = None if options.osc is None else Listener.parse(options.osc)
     named = [parse_address(source) for source in options.sources]
+    files = [address for address in named if isinstance(address, Path)]
     has_output = outputs or options.record or listener
     if options.out_dir:
-        files = [address for address in named if isinstance(address, Path)]
         if has_output or files != named:
             raise SettingsError(
                 "--out-dir takes video files only, and names its outputs: use --also"
             )
         return run_archive(options, files, settings, span)
-    if options.also or options.jobs or options.dask:
-        raise SettingsError("--also, --jobs and --dask need --out-dir")
+    if options.also:
+        raise SettingsError("--also needs --out-dir")
+    if (options.jobs or options.dask) and not files:
+        raise SettingsError("--jobs and --dask are for video files")
     if not has_output:
         raise SettingsError("name an output, such as --csv FILE")
 
@@ -58,20 +62,24 @@ def run(options: Namespace) -> Exit:
             outputs = outputs.without(CSV)  # The recording writes that very file.
         check_distinct(paths_of(outputs) + recordings.paths)
     inputs = [file for address in addresses for file in files_of(address)] + settings.model_files
+    # Before a live source is opened, or its frames would pile up meanwhile.
+    models, journals = Models(settings, threads_for_each(addresses)), Journals(outputs)
+    share_cores(models.threads)
+    models.check_for_video(settings)
+    videos = [address for address in addresses if isinstance(address, Path)]
+    replaceable = options.overwrite or journals.left_unfinished(videos, span, models, settings)
     with (
-        Exports(outputs, overwrite=options.overwrite, inputs=inputs) as exports,
+        Exports(outputs, overwrite=replaceable, inputs=inputs) as exports,
         OscSender(listener, say) if listener else nullcontext() as osc,
+        workers_from(options, models.threads) as workers,
     ):
-        # Before a live source is opened, or its frames would pile up meanwhile.
-        models = Models(settings, threads_for_each(addresses))
-        share_cores(models.threads)
-        models.check_for_video(settings)
         shared, reporter = SharedOutputs(exports, osc), Reporter(models.device)
-        group = RunGroup(models, settings, shared, reporter, span, recordings)
+        group = RunGroup(models, settings, shared, reporter, span, recordings, journals, workers)
         with handling_endings(lambda number: group.stop() if group.is_live else interrupt(number)):
             faults = group.run(addresses)
             if exports.is_begun:
                 exports.finish()
+                journals.clear()
         if osc and exports.is_begun and not osc.has_sent:
             complain(f"nothing was sent as OSC: {osc.problem or 'its host was not found in time'}")
             endings.append(Exit.FAILED)

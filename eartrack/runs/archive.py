@@ -2,17 +2,19 @@
 
 import logging
 from collections import deque
-from collections.abc import Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, as_completed
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, as_completed
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
 from eartrack.analysis.models import Models
-from eartrack.core.errors import DamagedVideoError, EartrackError, ResultsError
+from eartrack.core.errors import DamagedVideoError, EartrackError, ResultsError, SourceError
 from eartrack.core.outputs import CSV, MASKS, Outputs
 from eartrack.core.settings import Settings
 from eartrack.export.exports import Exports
@@ -33,8 +35,10 @@ from eartrack.formats.record import (
 from eartrack.formats.safe_files import naming_faults, partial_path, write_whole
 from eartrack.review.exporting import Stored, check_exportable, write_stored
 from eartrack.runs.facts import analysed_with
+from eartrack.runs.journal import Journals
 from eartrack.runs.ledger import Ledger
 from eartrack.runs.run import Run
+from eartrack.runs.workers import Workers
 from eartrack.sources.base import Span
 from eartrack.sources.opening import open_file
 
@@ -70,23 +74,40 @@ class Job:
         return CSV.path_for(self.stem)
 
 
-def run_jobs(jobs: Sequence[Job], executor: Executor) -> Iterator[Outcome]:
-    futures = {executor.submit(run_job, job): job for job in jobs}
+def run_jobs(jobs: Sequence[Job], workers: Workers) -> Iterator[Outcome]:
+    """A video for each worker. If that leaves most idle, the long ones are shared out in turn."""
+    # Pictures are written by one process for each video, however many analyse it.
+    are_few = len(jobs) == 1 or (
+        2 * len(jobs) < workers.count and not any(job.also.need_pictures for job in jobs)
+    )
+    shared = [job for job in jobs if are_few and _is_long(job, workers)]
+    futures = {workers.start().submit(run_job, job): job for job in jobs if job not in shared}
+    for job in shared:
+        yield _outcome(job, partial(run_job, job, workers))
     for future in as_completed(futures):
-        video = futures[future].video
-        try:
-            yield future.result()
-        except BrokenExecutor:
-            yield Outcome(Ending.FAILED, f"{video}: a worker died; run it again")
-        except EartrackError as error:
-            yield Outcome(Ending.FAILED, str(error))
-        # Whatever one video does to its worker, the others are still wanted.
-        except Exception as error:
-            _log.debug("%s failed", video, exc_info=True)
-            yield Outcome(Ending.FAILED, f"{video}: {error}")
+        yield _outcome(futures[future], future.result)
 
 
-def run_job(job: Job) -> Outcome:
+def _is_long(job: Job, workers: Workers) -> bool:
+    with suppress(SourceError), open_file(job.video, job.span) as video:
+        return workers.suit(video, job.models)
+    return False
+
+
+def _outcome(job: Job, run: Callable[[], Outcome]) -> Outcome:
+    try:
+        return run()
+    except BrokenExecutor:
+        return Outcome(Ending.FAILED, f"{job.video}: a worker died; run it again")
+    except EartrackError as error:
+        return Outcome(Ending.FAILED, str(error))
+    # Whatever one video does to its worker, the others are still wanted.
+    except Exception as error:
+        _log.debug("%s failed", job.video, exc_info=True)
+        return Outcome(Ending.FAILED, f"{job.video}: {error}")
+
+
+def run_job(job: Job, workers: Workers | None = None) -> Outcome:
     """Analyse a video, unless its CSV is finished. Further outputs then come from that CSV."""
     with open_file(job.video, job.span) as video:
         source, inputs = facts_of(video), video.files
@@ -99,7 +120,7 @@ def run_job(job: Job) -> Outcome:
             was_needed = _complete(job, ledger, inputs)
             damage = finished.damage
         else:
-            was_needed, damage = True, _analyse(job, settings, facts, ledger, inputs)
+            was_needed, damage = True, _analyse(job, settings, facts, ledger, inputs, workers)
     if damage:
         return Outcome(Ending.DAMAGED, damage)
     return Outcome(Ending.DONE if was_needed else Ending.SKIPPED)
@@ -129,7 +150,12 @@ def _finished(job: Job, source: SourceFacts) -> SourceFacts | None:
 
 
 def _analyse(
-    job: Job, settings: Settings, facts: SourceFacts, ledger: Ledger, inputs: list[Path]
+    job: Job,
+    settings: Settings,
+    facts: SourceFacts,
+    ledger: Ledger,
+    inputs: list[Path],
+    workers: Workers | None,
 ) -> str | None:
     """Returns the video's damage, if it has any."""
     begun = partial_path(record_path(job.csv))
@@ -142,13 +168,15 @@ def _analyse(
     also = also.without(MASKS) if adds_masks else also
     outputs = replace(also, paths={CSV: job.csv, **also.paths})
     replaceable = job.overwrite or ledger.untouched(also) + [CSV] * bool(is_resumed)
-    damage = None
+    damage, journals = None, Journals(outputs)
     with Exports(outputs, overwrite=replaceable, inputs=inputs) as exports:
         write_whole(begun, b"".join(encode_record([facts])))
         ledger.note_begun(also)
         video = open_file(job.video, job.span, job.models.threads)
         try:
-            with Run(video, job.models, settings, exports) as run:
+            with Run(
+                video, job.models, settings, exports, journals=journals, workers=workers
+            ) as run:
                 deque(run, 0)
         except DamagedVideoError as error:
             if not exports.is_begun:
@@ -160,6 +188,7 @@ def _analyse(
         if is_again:
             _set_aside(ledger.unrenewable(but=job.also))
         exports.finish()
+        journals.clear()
         ledger.note_finished(also, file_hash(job.csv))
     if adds_masks:
         _complete(job, ledger, inputs)

@@ -16,11 +16,13 @@ from eartrack.analysis.models import Models
 from eartrack.core.errors import DamagedVideoError, EartrackError, SourceError
 from eartrack.core.settings import Settings
 from eartrack.core.threads import usable_cores
+from eartrack.runs.journal import Journals
 from eartrack.runs.lanes import Lane, SharedOutputs
 from eartrack.runs.pipeline import Analysed
 from eartrack.runs.recorder import Recorder
 from eartrack.runs.recording_plan import RecordingPlan
 from eartrack.runs.run import Run
+from eartrack.runs.workers import Workers
 from eartrack.sources.base import WHOLE, Source, Span
 from eartrack.sources.live import LiveSource
 from eartrack.sources.opening import Address, name_of, open_source
@@ -64,11 +66,14 @@ class RunGroup:
         watcher: Watcher,
         span: Span = WHOLE,
         recordings: RecordingPlan | None = None,
+        journals: Journals | None = None,
+        workers: Workers | None = None,
     ) -> None:
         self.is_live = False
         """A live source has started, so `stop` is the normal way to end."""
         self._models, self._settings, self._span = models, settings, span
         self._shared, self._watcher, self._recordings = shared, watcher, recordings
+        self._new_run = partial(Run, journals=journals, workers=workers)
         self._faults: list[EartrackError] = []
         self._fatal: BaseException | None = None
         self._runs: set[Run] = set()
@@ -165,7 +170,7 @@ class RunGroup:
 
     def _track(self, number: int, source: Source) -> None:
         lane = Lane(self._shared, number)
-        run = Run(source, self._models, self._settings, lane)
+        run = self._new_run(source, self._models, self._settings, lane)
         with ExitStack() as held:
             with ExitStack() as unstarted:
                 unstarted.enter_context(source)

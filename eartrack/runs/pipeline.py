@@ -7,10 +7,12 @@ from itertools import takewhile
 from typing import NamedTuple, Self
 
 from eartrack.analysis.analyser import Analyser
+from eartrack.analysis.joins import Joiner, Milestone
 from eartrack.analysis.models import Models
-from eartrack.core.errors import DeviceError, SourceError
 from eartrack.core.results import FrameResult
 from eartrack.core.settings import Settings
+from eartrack.runs.backlog import Backlog
+from eartrack.runs.file_pass import FilePass
 from eartrack.runs.handoff import Handoff
 from eartrack.sources.base import Frame, Source
 
@@ -34,17 +36,22 @@ class Pipeline:
         source: Source,
         models: Models,
         settings: Settings,
-        on_capture: Callable[[Frame], object],
+        on_capture: Callable[[Frame], object] = lambda _: None,
         *,
-        keep_frames: bool,
+        keep_frames: bool = False,
+        part: tuple[FilePass, Joiner] | None = None,
     ) -> None:
-        """`on_capture` sees every frame, analysed or not, in the capture thread."""
+        """`on_capture` sees every frame, analysed or not, in the capture thread.
+
+        `part` is the rest of a file whose earlier results came from elsewhere.
+        """
+        self._pass, self._joiner = part or (FilePass.over(source), Joiner())
         self.settings = settings
         """May be replaced while it runs."""
         self._source, self._models, self._on_capture = source, models, on_capture
         self._keep_frames = keep_frames or source.live
-        self._frames = Handoff[Frame | FrameResult](QUEUED_FRAMES, _skip if source.live else None)
-        self._results = Handoff[Analysed](1 if self._keep_frames else _QUEUED_RESULTS)
+        self._frames = Backlog() if source.live else Handoff[Frame | FrameResult](QUEUED_FRAMES)
+        self._results = Handoff[Analysed | Milestone](1 if self._keep_frames else _QUEUED_RESULTS)
         self._is_left = False
         # Daemons, so that a driver that never returns can't keep the program from ending.
         self._capturer = threading.Thread(target=self._capture, name="eartrack capture")
@@ -57,6 +64,9 @@ class Pipeline:
         return self
 
     def __iter__(self) -> Iterator[Analysed]:
+        return (item for item in self._results if isinstance(item, Analysed))
+
+    def with_milestones(self) -> Iterator[Analysed | Milestone]:
         return iter(self._results)
 
     def finish(self) -> None:
@@ -77,38 +87,37 @@ class Pipeline:
             self._frames.feed(self._captured())
 
     def _captured(self) -> Iterator[Frame]:
-        for frame in self._source.frames():
+        for frame in (
+            self._source.frames() if self._source.live else self._pass.frames(self._source)
+        ):
             self._on_capture(frame)
             yield frame
 
     def _work(self) -> None:
+        items = takewhile(lambda _: not self._is_left, self._frames)
+        self._results.feed(self._live(items) if self._source.live else self._from_file(items))
+
+    def _live(self, items: Iterator[Frame | FrameResult]) -> Iterator[Analysed]:
+        analyser = Analyser(self._models, self._source.width, self._source.height, live=True)
+        for item in items:
+            if isinstance(item, FrameResult):
+                yield Analysed(item)
+            else:
+                yield from (Analysed(each, item) for each in analyser.update(item, self.settings))
+
+    def _from_file(self, items: Iterator[Frame | FrameResult]) -> Iterator[Analysed | Milestone]:
         waiting: deque[Frame] = deque()
-        self._results.feed(
-            Analysed(result, waiting.popleft() if waiting and not result.skipped else None)
-            for result in self._analysed(waiting)
-        )
 
-    def _analysed(self, waiting: deque[Frame]) -> Iterator[FrameResult]:
-        source = self._source
-        analyser = Analyser(self._models, source.width, source.height, live=source.live)
-        try:
-            try:
-                for item in takewhile(lambda _: not self._is_left, self._frames):
-                    if isinstance(item, FrameResult):
-                        yield item
-                        continue
-                    if self._keep_frames:
-                        waiting.append(item)
-                    yield from analyser.update(item, self.settings)
-            except SourceError:
-                yield from analyser.finish(self.settings)
-                raise
-            if not self._is_left:
-                yield from analyser.finish(self.settings)
-        except DeviceError:
-            yield from analyser.salvage()
-            raise
+        def frames() -> Iterator[Frame]:
+            for frame in items:
+                assert isinstance(frame, Frame)
+                if self._keep_frames and self._pass.span.holds(frame.time_s):
+                    waiting.append(frame)
+                yield frame
 
-
-def _skip(item: Frame | FrameResult) -> FrameResult:
-    return item.result(skipped=True) if isinstance(item, Frame) else item
+        pieces = self._pass.analysed(self._source, frames(), self._models, self.settings)
+        for item in self._joiner.take(pieces):
+            if isinstance(item, Milestone):
+                yield item
+            else:
+                yield Analysed(item, waiting.popleft() if waiting else None)

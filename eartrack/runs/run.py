@@ -23,8 +23,12 @@ from eartrack.export.exports import Exports
 from eartrack.formats.backups import recorded_wall_times
 from eartrack.formats.record import facts_of
 from eartrack.runs.facts import analysed_with
+from eartrack.runs.journal import Journals
+from eartrack.runs.lanes import Lane
+from eartrack.runs.long_file import LongFile
 from eartrack.runs.pipeline import Analysed, Pipeline
 from eartrack.runs.recorder import Recorder
+from eartrack.runs.workers import Workers
 from eartrack.sources.base import Frame, Source
 from eartrack.sources.rereading import Rereader
 
@@ -42,11 +46,16 @@ class Run:
         source: Source,
         models: Models,
         settings: Settings,
-        exports: Exports | None = None,
+        exports: Exports | Lane | None = None,
         *,
         pictures: bool = False,
+        journals: Journals | None = None,
+        workers: Workers | None = None,
     ) -> None:
-        """With `pictures`, or outputs that need them, each result carries its own."""
+        """With `pictures`, or outputs that need them, each result carries its own.
+
+        A long file is shared among the `workers`, and goes on from where its journal ends.
+        """
         self.source = source
         self.recorder: Recorder | None = None
         """May be set or taken away while it runs."""
@@ -66,10 +75,15 @@ class Run:
             self._rereader = None
             if self._pictures and source.path:
                 self._rereader = Rereader(source.path, source.span.start_s)
+            journal = journals.of(source, self.facts, models) if journals else None
+            workers = workers if workers and workers.suit(source, models) else None
+            keep_frames = self._pictures and not source.path
+            self.pipeline = (
+                LongFile(source, self.facts, models, settings, journal, workers)
+                if journal or workers
+                else Pipeline(source, models, settings, self._note, keep_frames=keep_frames)
+            )
             held.pop_all()
-        self.pipeline = Pipeline(
-            source, models, settings, self._note, keep_frames=self._pictures and not source.path
-        )
 
     def __enter__(self) -> Self:
         _log.debug("Analysing %s", self.facts)

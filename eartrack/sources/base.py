@@ -1,16 +1,17 @@
 """What every source of frames offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from eartrack.core.errors import SourceError
+from eartrack.core.errors import DamagedVideoError, SourceError
 from eartrack.core.results import Ear, FrameResult, Image
 from eartrack.core.settings import MAX_PIXELS, OVER_THE_LIMIT
 from eartrack.imaging.planes import Planes
+from eartrack.sources.entries import NO_ENTRIES, Entries, Entry
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +80,21 @@ class Source(ABC):
     @abstractmethod
     def frames(self) -> Iterator[Frame]: ...
 
+    def frames_from(self, start_s: float, entry: Entry | None) -> Iterator[Frame]:
+        """In place of `frames`, for an analysis that must also see what lies round the span.
+
+        From the last frame before this time, to the source's end. Reading starts at the `entry`.
+        """
+        return self.frames()
+
+    def entries(self, until_s: float) -> Entries:
+        """The places before this time at which reading can start."""
+        return NO_ENTRIES
+
+    def damage(self) -> DamagedVideoError | None:
+        """What is known so far to be missing from the span, for one who stops before the end."""
+        return None
+
     @abstractmethod
     def close(self) -> None:
         """Release it, from the thread that reads it."""
@@ -91,6 +107,20 @@ class Source(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def from_just_before[Pixels](
+    timed: Iterable[tuple[int, float, Pixels]], start_s: float
+) -> Iterator[tuple[int, float, Pixels]]:
+    """Of frames with their numbers and times: those from this time on, and the one before."""
+    before = []
+    for each in timed:
+        if each[1] < start_s:
+            before = [each]
+            continue
+        while before:
+            yield before.pop()
+        yield each
 
 
 def check_size(name: object, width: int, height: int) -> None:

@@ -14,8 +14,9 @@ import av
 from eartrack.core.errors import DamagedVideoError
 from eartrack.core.results import Image
 from eartrack.sources.containers import open_container
+from eartrack.sources.entries import Packet, has_guessed_times
 from eartrack.sources.series import PictureSeries, is_series
-from eartrack.sources.video import Packet, Video
+from eartrack.sources.video import Video
 
 _CACHED_PIXELS = 70_000_000
 _MOST_CURSORS = 5
@@ -40,8 +41,7 @@ def index_frames(path: Path) -> FrameIndex:
             return FrameIndex(series.times, series.times)
     with Video(path) as video:
         origin, rate = video.first.pts, video.rate
-        # AVI stores no presentation times, so those given for reordered frames are guesses.
-        guessed = video.container.format.name == "avi" and video.stream.codec_context.has_b_frames
+        guessed = has_guessed_times(video.stream)
         stream_index = video.stream.index
     stamps, keys, decode_order = [], [], []
     with open_container(path) as container, suppress(av.FFmpegError, IndexError):

@@ -13,8 +13,9 @@ from eartrack.core.errors import DamagedVideoError, SourceError
 from eartrack.core.results import Image
 from eartrack.core.wording import listed
 from eartrack.imaging.depth import as_bgr_bytes, white_level
-from eartrack.sources.base import WHOLE, Frame, Source, Span
+from eartrack.sources.base import WHOLE, Frame, Source, Span, from_just_before
 from eartrack.sources.display import fit
+from eartrack.sources.entries import Entry
 from eartrack.sources.files import (
     NUMBER_PLACE,
     PICTURE_SUFFIXES,
@@ -64,6 +65,7 @@ class PictureSeries(Source):
             *self.times, end_s = (round(s, 6) for s in itertools.accumulate(lengths_s, initial=0.0))
             self.duration_s, self.rate = end_s, 1 / statistics.median(lengths_s)
         self._numbers = numbers
+        self._faults: list[str] = []
         self._stack = None if is_sequence(path) else open_stack(path)
         self._adopt_first_readable()
 
@@ -72,23 +74,31 @@ class PictureSeries(Source):
         return list(dict.fromkeys(page.path for page in self._pages.values()))
 
     def frames(self) -> Iterator[Frame]:
-        faults, indices = [], itertools.count()
+        return (Frame(*each) for each in self._timed(self.span) if self.span.holds(each[1]))
+
+    def frames_from(self, start_s: float, entry: Entry | None) -> Iterator[Frame]:
+        return itertools.starmap(Frame, from_just_before(self._timed(WHOLE), start_s))
+
+    def damage(self) -> DamagedVideoError | None:
+        faults = listed(self._faults)
+        return DamagedVideoError(f"{self.name}: damaged: {faults}") if faults else None
+
+    def _timed(self, until: Span) -> Iterator[tuple[int, float, Image]]:
+        """From the first, since only reading them all gives the later ones' numbers."""
+        indices, span, self._faults = itertools.count(), self.span, []
         for position, time_s in enumerate(self.times):
-            if time_s > self.span.start_s:
-                faults += self._missing_before(position)
-            if self.span.is_over(time_s):
+            if time_s > span.start_s and not span.is_over(self.times[position - 1]):
+                self._faults += self._missing_before(position)
+            if until.is_over(time_s):
                 break
-            # Those before the span are read too, since only that gives the later ones' numbers.
             try:
                 image = self._read(position)
             except SourceError as error:
-                faults += [str(error)] * self.span.holds(time_s)
+                self._faults += [str(error)] * span.holds(time_s)
                 continue
-            frame = Frame(next(indices), time_s, image)
-            if self.span.holds(time_s):
-                yield frame
-        if faults:
-            raise DamagedVideoError(f"{self.name}: damaged: {listed(faults)}")
+            yield next(indices), time_s, image
+        if damage := self.damage():
+            raise damage
 
     def picture(self, index: int, time_s: float) -> Image | None:
         """By its time, since damaged pictures have no index."""
