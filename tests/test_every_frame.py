@@ -200,6 +200,13 @@ def test_a_download_is_read_once_and_is_damaged_if_it_stops(name, manner, cli, p
     assert server.plays == 1 and len(list(Path("crops").glob("*/*.png"))) > 1.8 * count
 
 
+def test_a_whole_download_of_a_recording_that_just_stops_is_ordinary(pictures, tmp_path):
+    path = encode(tmp_path / "a.ts", pictures, codec="mpeg2video")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with serving_files(tmp_path) as server:
+        assert frame_count(f"{server.url}/a.ts") == frame_count(path)
+
+
 def test_a_file_served_as_slowly_as_it_plays_is_not_repeated(cli, pictures, tmp_path):
     encode(tmp_path / "a.ts", pictures * 2, options={"g": "1"})
     with serving_files(tmp_path, "slow") as server:

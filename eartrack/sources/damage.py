@@ -46,6 +46,7 @@ class DamageLog:
         self._format, self._is_download = container.format.name, is_download
         # With no length stated, FFmpeg reports even the proper end of a download as an error.
         self._has_length = bool(container.size) and self._format not in SEGMENTED
+        self._may_stop_unseen = is_download and not self._has_length
         self._slack_s = max(0.5, 3 / rate)
         self._start_s = float((stream.start_time or 0) * (stream.time_base or 0))
         self._own_duration_s = _own_duration(container, stream, self._start_s)
@@ -89,7 +90,7 @@ class DamageLog:
     def faults_at_end(self, start_s: float) -> list[str]:
         stated_s = None if self._format in _NO_STATED_DURATION else self.duration_s
         failures = self._failures
-        if stated_s is None and not self._is_download:
+        if stated_s is None and not self._may_stop_unseen:
             failures = [(i, s) for i, s in failures if i < self._last[0] - _CUT_OFF_FRAMES]
         elif self.decoding_failed or (self.reading_failed and not self._is_download):
             failures = [*failures, self._last]
@@ -119,7 +120,9 @@ class DamageLog:
 
     def _has_download_stopped(self) -> bool:
         is_sure = self._has_length or self.has_timed_out
-        return (self.reading_failed and is_sure) or self._ends_within_packet
+        # A playlist's segments may each count their packets anew, which also marks one as corrupt.
+        is_cut = self._ends_within_packet and self._format not in SEGMENTED
+        return (self.reading_failed and is_sure) or (self._may_stop_unseen and is_cut)
 
     def _faults_of_framing(self) -> list[str]:
         """A recording that just stops is ordinary, but so looks a file that lost its end."""
