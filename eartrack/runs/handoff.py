@@ -2,14 +2,16 @@
 
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 
 class Handoff[Item]:
     """A bounded queue that ends: with its producer, with the producer's error, or when stopped."""
 
-    def __init__(self, capacity: int) -> None:
+    def __init__(self, capacity: int, supersede: Callable[[Item], Item] | None = None) -> None:
+        """With `supersede`, `put` never waits, but makes the waiting item give way to the new."""
         self._capacity = capacity
+        self._supersede = supersede
         self._items: deque[Item] = deque()
         self._changed = threading.Condition()
         self._ended = False
@@ -29,9 +31,12 @@ class Handoff[Item]:
     def put(self, item: Item) -> bool:
         """False if it has ended, and the item was not taken."""
         with self._changed:
-            self._changed.wait_for(lambda: self._ended or len(self._items) < self._capacity)
+            if self._supersede is None:
+                self._changed.wait_for(lambda: self._ended or len(self._items) < self._capacity)
             if self._ended:
                 return False
+            if self._supersede and self._items:
+                self._items[-1] = self._supersede(self._items[-1])
             self._items.append(item)
             self._changed.notify_all()
             return True
