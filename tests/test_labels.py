@@ -25,6 +25,7 @@ def one_row(terms, folder, pictures):
         "0.6 0.5 0.05 0.1  0.6 0.46  0.45 0.5",  # With the nose, outside the box.
         "0.6 0.5 0.05 0.1  0.6 0.46 0.98  0.6 0.54 0.91",  # With confidences.
         "0.6 0.5 0.05 0.1  0 0  0 0",
+        "0.5 0.5 0.5 0.8  0.45 0.2  0.7 0.7",  # The size lies among the points.
     ],
 )
 def test_a_pose_without_its_shape_is_refused(terms, pictures, tmp_path):
@@ -59,3 +60,12 @@ def test_coco_files_of_the_same_photos_add_up(first, pictures, tmp_path, caplog)
         write(tmp_path / name, json.dumps(whole | {"annotations": whole["annotations"][part]}))
     assert [len(photo.labels) for photo in read_photos([tmp_path])] == [2, 2, 2]
     assert "adds ears" in caplog.text
+
+
+def test_a_label_file_that_matches_no_photo_is_named(pictures, tmp_path, caplog):
+    write(one_row([0.5, 0.5, 0.1, 0.2], tmp_path, pictures) / "b.jpg", pictures[1])
+    read_photos([tmp_path])
+    assert not caplog.text
+    write(tmp_path / "b.jpg.txt", "0 0.5 0.5 0.1 0.2")
+    read_photos([tmp_path])
+    assert "b.jpg.txt; 1 photo will count as having no ears" in caplog.text

@@ -43,7 +43,7 @@ def test_the_webcam_clip(shared):
 def test_identities_of_crossing_portraits():
     labels = [Label(box._replace(x=box.x - 120, y=box.y - 90), side) for side, box in EARS.items()]
     scene = crossing([(portrait()[90:370, 120:410].copy(), labels)] * 3, Random(0))
-    assert identity_scores([accumulate(scene, ears_in(analyse(scene, live=False)))])["idf1"] >= 0.9
+    assert identity_scores([accumulate(scene, ears_in(analyse(scene, live=False)))])["idf1"] >= 0.97
 
 
 @pytest.mark.parametrize(

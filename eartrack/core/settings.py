@@ -53,6 +53,9 @@ class Settings:
                 raise SettingsError(
                     f"{name} can't be {type(value).__name__}; use Settings({name}={example})"
                 )
+        for name in ("mirrored", "masks", "exhaustive"):
+            if isinstance(getattr(self, name), str):  # Or "no" would count as true.
+                raise SettingsError(f"{name} can't be str; use Settings({name}=True)")
         if self.mask_model:
             object.__setattr__(self, "masks", True)
         if self.threshold is not None and not 0 <= self.threshold <= 1:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from eartrack.core.errors import DatasetError
-from eartrack.core.urls import public_name
+from eartrack.core.urls import is_address, public_name
 from eartrack.formats.coco_reader import read_coco
 from eartrack.formats.labels import Photo
 from eartrack.formats.mask_reader import read_masked
@@ -17,7 +17,11 @@ def read_photos(folders: Iterable[Path]) -> list[Photo]:
     for folder in folders:
         if not folder.is_dir():
             kind = "is a file; name its folder" if folder.exists() else "no such folder"
-            raise DatasetError(f"{public_name(folder)}: {kind}")
+            # No further than the first that is missing, since "cam/live/KEY" may be an address.
+            missing = [
+                each for each in folder.parents if not each.exists() and not is_address(folder)
+            ]
+            raise DatasetError(f"{public_name(missing[-1] if missing else folder)}: {kind}")
         found: dict[Path, Photo] = {}
         for reader in (read_coco, read_yolo, read_masked):
             found |= {photo.path: photo for photo in reader(folder.resolve(), frozenset(found))}

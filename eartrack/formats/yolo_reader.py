@@ -8,6 +8,7 @@ from functools import partial
 from itertools import groupby
 from pathlib import Path, PurePosixPath
 
+import cv2
 import msgspec
 import numpy as np
 import yaml
@@ -22,6 +23,8 @@ from eartrack.sources.stills import read_header
 _log = logging.getLogger(__name__)
 _YAML = (".yaml", ".yml")
 _CLASS_LISTS = ("data.yaml", "dataset.yaml", "obj.names", "classes.txt")
+_LEAST_SOLIDITY = 0.8
+"""An ear's outline fills at least this share of its convex hull."""
 _Split = str | list[str] | None
 
 
@@ -61,8 +64,29 @@ def read_yolo(folder: Path, taken: Collection[Path]) -> Iterator[Photo]:
             _log.warning(
                 "Left out %s with no labels, in %s", counted(len(left_out), "photo"), where
             )
+        _warn_of_unused_labels(pictures)
         seen.update(pictures, *groups if labelled else ())
         yield from _photos(pictures, root, file, description)
+
+
+def _warn_of_unused_labels(pictures: list[Path]) -> None:
+    """Beside pictures that lack labels, they are likely theirs, under a name that YOLO ignores."""
+    files = {_label_file(picture) for picture in pictures}
+    found = {file for file in files if file.is_file()}
+    folders = {file.parent for file in found} if found != files else set()
+    unused = [
+        file
+        for folder in sorted(folders)
+        for file in sorted(folder.glob("*.txt", case_sensitive=False))
+        if file not in found and file.name not in _CLASS_LISTS
+    ]
+    if unused:
+        _log.warning(
+            "No photo has the name of %s, such as %s; %s will count as having no ears",
+            counted(len(unused), "label file"),
+            unused[0],
+            counted(len(files - found), "photo"),
+        )
 
 
 def _class_lists(
@@ -206,7 +230,14 @@ def _are_keypoints(points: Floats, centre: Floats, size: Floats) -> bool:
     is_size_apart = distance(others - size).min() > distance(np.ptp(others, axis=0))
     are_in_box = (np.abs(points - centre) <= 0.75 * size).all()
     is_size_outside = (np.abs(size - centre) > 0.75 * size).any()
-    return bool(surround_centre or is_size_apart or (are_in_box and is_size_outside))
+    # In a close-up, the size falls among the points too. But they make no outline with it.
+    is_pose_in_box = are_in_box and (is_size_outside or _is_tangled([centre, size, *points]))
+    return bool(surround_centre or is_size_apart or is_pose_in_box)
+
+
+def _is_tangled(corners: list[Floats]) -> bool:
+    outline = np.array(corners, np.float32)
+    return cv2.contourArea(outline) < _LEAST_SOLIDITY * cv2.contourArea(cv2.convexHull(outline))
 
 
 def _label(
