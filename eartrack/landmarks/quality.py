@@ -31,7 +31,7 @@ def parts_of(
             size=_rising(size / _HALF_SIZE, 2.5),
             exposure=_exposure(window),
             squareness=_rising(aspect / _HALF_ASPECT, 5),
-            uncovered=share / (1 + math.exp(cover)),
+            uncovered=(share / (1 + math.exp(cover))) ** 2,
         )
         for window, (blur, cover), size, aspect, share in zip(
             windows, judged, sizes, aspects, inside.tolist(), strict=True

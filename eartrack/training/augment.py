@@ -90,6 +90,18 @@ def cover(window: Image, object_px: float, clutter: Image, random: Random) -> No
     cv2.copyTo(clutter, mask, window)
 
 
+def cover_one_end(window: Image, object_px: float, random: Random) -> None:
+    """Lay something plain and straight over it, as a cap, a collar or a strap does."""
+    angle = random.choice((0, 90, 90, 180, 270, 270)) + random.gauss(0, 15)
+    depth, breadth = (object_px * random.uniform(*span) for span in ((0.25, 1), (0.5, 2)))
+    reach = object_px * random.uniform(0, 0.4) + depth / 2
+    x, y = (len(window) / 2 + reach * part(math.radians(angle)) for part in (math.cos, math.sin))
+    corners = cv2.boxPoints(((x, y), (depth, breadth), angle))
+    grey, tint = random.uniform(0, 255), random.choice((5, 20, 60))
+    colour = [random.gauss(grey, tint) for _ in range(3)]
+    cv2.fillConvexPoly(window, corners.round().astype(np.int32), colour)
+
+
 def lay_hair(window: Image, object_px: float, hair: Image, random: Random) -> None:
     """Let strands of `hair`, a view of the head above, fall over part of the window."""
     strands = _strands(len(window), object_px, random.randrange(_PATTERNS))

@@ -4,6 +4,7 @@ import math
 from random import Random
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,7 +17,7 @@ from eartrack.training.corpus import Corpus, Spot
 
 _PIXEL_BLUR = 0.5
 """The deviation of a sharp photo's blur, in its own pixels."""
-_CHANGED = 6
+_CHANGED = 3
 """A pixel that something was laid over differs by more than this from the one under it."""
 _UNGRADED = 0.05, 0.15
 """The cover to assume for an ear whose label has none, and the weight of that guess."""
@@ -55,18 +56,23 @@ class LandmarkSampler:
 
         clean = window.copy()
         self._hide(window, spot, random)
-        pixels = (points[np.isfinite(points[:, 0])] * ear_px + side / 2).clip(0, side - 1)
-        columns, rows = pixels.astype(int).T
-        changes = np.abs(window[rows, columns].astype(int) - clean[rows, columns]).max(axis=1)
-        hidden = float((changes > _CHANGED).mean())
-        covered, trust = _UNGRADED if label.covered is None else (label.covered, 1.0)
-
+        is_hidden = _changed(window, clean)
         if random.random() < 0.3:
             augment.shade(window, ear_px, random)
         augment.relight(window, random)
         own = _PIXEL_BLUR * max(ear_px / spot.size, 1)
         blur = math.hypot(own, augment.soften(window, random))
+        if random.random() < 0.12:
+            # After the blur, so that something sharp in front does not make an ear seem sharp.
+            clean = window.copy()
+            augment.cover_one_end(window, ear_px, random)
+            is_hidden |= _changed(window, clean)
         self.corpus.grey_outside(window, spot, ear_px)
+
+        pixels = (points[np.isfinite(points[:, 0])] * ear_px + side / 2).clip(0, side - 1)
+        columns, rows = pixels.astype(int).T
+        hidden = float(is_hidden[rows, columns].mean())
+        covered, trust = _UNGRADED if label.covered is None else (label.covered, 1.0)
         return window, points, blur, 1 - (1 - hidden) * (1 - covered), trust
 
     @property
@@ -93,6 +99,10 @@ def jittered(photo: int, label: Label, random: Random) -> Spot:
     stretch = narrowing if _is_left(label) else -narrowing
     spot = Spot(photo, *label.box.centre, label.box.size, math.radians(turn), stretch)
     return spot.moved(random.gauss(0, 0.04), random.gauss(0, 0.05), math.exp(random.gauss(0, 0.09)))
+
+
+def _changed(window: Image, before: Image) -> NDArray[np.bool_]:
+    return cv2.cvtColor(cv2.absdiff(window, before), cv2.COLOR_BGR2GRAY) > _CHANGED
 
 
 def _is_left(label: Label) -> bool:
