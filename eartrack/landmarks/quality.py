@@ -15,7 +15,7 @@ _HALF_SIZE = 32
 """In pixels."""
 _HALF_LIGHT = 55
 """Of 255."""
-_HALF_ASPECT = 0.3
+_HALF_ASPECT = 0.29
 """The outline's width over its length, which is about 0.5 from the side."""
 _BURNT_OUT = (245,) * 3, (255,) * 3
 
@@ -27,10 +27,10 @@ def parts_of(
     judged = outputs[:, [BLUR, COVER]].clip(-20, 20).tolist()
     return [
         QualityParts(
-            sharpness=_rising(_HALF_BLUR / math.exp(blur), 3),
+            sharpness=_rising(_HALF_BLUR / math.exp(blur), 2.5),
             size=_rising(size / _HALF_SIZE, 2.5),
             exposure=_exposure(window),
-            squareness=_rising(aspect / _HALF_ASPECT, 5),
+            squareness=_rising(aspect / _HALF_ASPECT, 4),
             uncovered=(share / (1 + math.exp(cover))) ** 2,
         )
         for window, (blur, cover), size, aspect, share in zip(
