@@ -23,6 +23,9 @@ _log = logging.getLogger(__name__)
 class Analyser:
     """Depends on the frames and the settings alone, never on the clock."""
 
+    _scanner: Scanner
+    _tracker: KalmanTracker
+
     def __init__(
         self,
         models: Models,

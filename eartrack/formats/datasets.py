@@ -9,6 +9,7 @@ from eartrack.formats.coco_reader import read_coco
 from eartrack.formats.labels import Photo
 from eartrack.formats.mask_reader import read_masked
 from eartrack.formats.yolo_reader import read_yolo
+from eartrack.sources.files import require_folder
 
 
 def read_photos(folders: Iterable[Path]) -> list[Photo]:
@@ -16,12 +17,10 @@ def read_photos(folders: Iterable[Path]) -> list[Photo]:
     photos: dict[Path, Photo] = {}
     for folder in folders:
         if not folder.is_dir():
+            if not is_address(folder):
+                require_folder(folder)
             kind = "is a file; name its folder" if folder.exists() else "no such folder"
-            # No further than the first that is missing, since "cam/live/KEY" may be an address.
-            missing = [
-                each for each in folder.parents if not each.exists() and not is_address(folder)
-            ]
-            raise DatasetError(f"{public_name(missing[-1] if missing else folder)}: {kind}")
+            raise DatasetError(f"{public_name(folder)}: {kind}")
         found: dict[Path, Photo] = {}
         for reader in (read_coco, read_yolo, read_masked):
             found |= {photo.path: photo for photo in reader(folder.resolve(), frozenset(found))}

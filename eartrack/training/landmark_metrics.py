@@ -5,11 +5,11 @@ from statistics import fmean
 
 import numpy as np
 
-from eartrack.core.results import LOBE, TOP, TRAGUS, Ear, Floats
+from eartrack.core.results import LANDMARKS, LOBE, TOP, TRAGUS, Ear, Floats
 from eartrack.formats.labels import Label
 
 _SAME_EAR_IOU = 0.5
-_REPORTED = {"landmark": slice(None), "top": TOP, "lobe": LOBE, "tragus": TRAGUS}
+_REPORTED = {"landmark": list(range(LANDMARKS)), "top": [TOP], "lobe": [LOBE], "tragus": [TRAGUS]}
 
 
 class LandmarkTally:
