@@ -1,9 +1,14 @@
 """The window's latency, seeking and timeline. Run it on an idle machine, with a display."""
 
+import itertools
+import multiprocessing
 import tempfile
 import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from datetime import UTC, datetime
+from multiprocessing.connection import Connection
 from pathlib import Path
 from random import Random
 from unittest import mock
@@ -11,16 +16,20 @@ from unittest import mock
 import numpy as np
 import psutil
 from PySide6.QtCore import QEventLoop, QSettings
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication
 
+from benchmarks.cameras import CLIPS, SETTLING_S, Looping, encode_loop
 from benchmarks.clip_camera import ClipCamera
 from benchmarks.common import clips_in, images_of, parser_for, print_table
 from eartrack.core.results import Box, Ear, FrameResult, Side
+from eartrack.export.osc import Listener, OscSender
 from eartrack.gui.app import make_window
 from eartrack.gui.window import MainWindow
 from eartrack.review import corrections
 from eartrack.review.review import Review
 from eartrack.sources.camera import CameraMode
+from tests.servers import OscListener, serving
 
 _HOUR = 30 * 3600
 
@@ -58,6 +67,82 @@ def latency(window: MainWindow, options: Namespace) -> None:
             ("Minute of 720p at 30 frames/s", "Median ms", "p95 ms", "Frames painted", "MB"), rows()
         )
         window.close_source()
+
+
+def serve(clips: list[Path], pipe: Connection) -> None:
+    """In another process, as cameras are, so that serving doesn't hold the window's interpreter."""
+    with ExitStack() as held:
+        servers = [held.enter_context(serving(Looping, encode_loop(clip))) for clip in clips]
+        for server in servers:
+            server.sent_at = []
+        pipe.send([server.url for server in servers])
+        pipe.recv()
+
+
+def desk(window: MainWindow, options: Namespace) -> None:
+    """Two 720p streams at 30 frames/s, as H.264 over RTSP. A frame is captured once decoded."""
+    painted: list[float] = []
+    sent: list[float] = []
+    live, send = window.live, OscSender.send
+
+    def timed_send(sender: OscSender, camera: int, source: object, result: FrameResult) -> None:
+        send(sender, camera, source, result)
+        sent.append((datetime.now(UTC) - result.wall_time).total_seconds())
+
+    def wait(seconds: float) -> None:
+        end = time.monotonic() + seconds
+        wait_until(lambda: time.monotonic() > end)
+
+    def captured() -> int:
+        return sum(tile.view.shown.frame.index for tile in live.desk.tiles)
+
+    def measured(name: str, switch: QAction | None) -> list[object]:
+        if switch:
+            switch.trigger()
+        wait(SETTLING_S)
+        painted.clear()
+        sent.clear()
+        first, whole_s, painting_s = captured(), time.process_time(), time.thread_time()
+        wait(options.seconds)
+        row = [
+            name,
+            *milliseconds(painted),
+            *milliseconds(sent),
+            f"{len(painted)} of {captured() - first}",
+            f"{1000 * (time.thread_time() - painting_s) / len(painted):.1f}",
+            f"{(time.process_time() - whole_s) / options.seconds:.2f}",
+        ]
+        if switch is live.recording.action:
+            switch.trigger()
+        return row
+
+    ours, theirs = multiprocessing.Pipe()
+    clips = [options.material / "video/ears" / name for name in (CLIPS[0], CLIPS[-1])]
+    context = multiprocessing.get_context("spawn")
+    context.Process(target=serve, args=(clips, theirs), daemon=True).start()
+    theirs.close()
+    with OscListener() as listener, mock.patch.object(OscSender, "send", timed_send):
+        for url in ours.recv():
+            window.open(url)
+            live.desk.selected.latency_measured.connect(painted.append)
+        live.sending.start(Listener.parse(listener.address))
+        wait_until(live.recording.action.isEnabled)
+        wait_until(lambda: all(tile.view.shown for tile in live.desk.tiles))
+        header = (
+            f"Two streams in a window of {window.width()}×{window.height()}",
+            *("Capture to paint, median ms", "p95", "Capture to OSC, median ms", "p95"),
+            *("Frames painted", "Window's CPU ms a frame", "Cores used"),
+        )
+        uses = {
+            "Showing": None,
+            "Recording": live.recording.action,
+            "Guided capture": live.guided.action,
+        }
+        print_table(header, itertools.starmap(measured, uses.items()))
+        live.guided.stop()
+        while live.desk.tiles:
+            window.close_source()
+    ours.send("end")
 
 
 def seeking(window: MainWindow, options: Namespace) -> None:
@@ -134,15 +219,17 @@ def timeline(window: MainWindow, options: Namespace) -> None:
     replay.open(None)
 
 
-PARTS = {part.__name__: part for part in (seeking, timeline, latency)}
+PARTS = {part.__name__: part for part in (seeking, timeline, desk, latency)}
 
 if __name__ == "__main__":
     parser = parser_for(__doc__, PARTS)
     parser.add_argument("--minutes", type=int, default=10, help="of live video")
+    parser.add_argument("--seconds", type=float, default=15, help="of each row of the desk")
     options = parser.parse_args()
     app = QApplication([])
     with tempfile.TemporaryDirectory() as folder:
         window = make_window(QSettings(str(Path(folder) / "settings"), QSettings.Format.IniFormat))
+        window.preferences.change(recordings=folder)
         for part in options.only:
             PARTS[part](window, options)
         window.close()
