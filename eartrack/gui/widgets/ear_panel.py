@@ -15,6 +15,7 @@ from eartrack.gui.widgets.theme import draw_picture, ear_colour
 from eartrack.gui.widgets.video_view import Shown
 from eartrack.imaging.octaves import Octaves
 from eartrack.imaging.overlay import label
+from eartrack.imaging.views import SparingOctaves
 
 _GAP = 4
 _CAPTION = 18
@@ -91,7 +92,7 @@ class EarPanel(QWidget):
             if not (self._shown and self._places):
                 self._paint_vacancy(painter, self._room(), self.message)
                 return
-            picture = Octaves(self._shown.frame.image)
+            picture = SparingOctaves(self._shown.frame.image)
             for cell, (side, person_id, ear) in self.cells():
                 if ear:
                     self._paint_ear(painter, cell, picture, ear)
