@@ -44,7 +44,8 @@ def run_app(adjust: Callable[[Settings], Settings], source: str | None, *, demo:
         window.opener.open_demo()
     elif source:
         window.open(parse_address(source), remember=False)
-    else:
+    elif not window.preferences.settings.mirrored:
+        # Stored sources know whether they are mirrored, so --mirrored is meant for some other.
         window.restore_desk()
 
     signalled: list[int] = []

@@ -287,6 +287,7 @@ class MainWindow(QMainWindow):
         desk.ears.setVisible(page is self.live)
         for tile in desk.tiles:
             tile.header.setVisible(windowed or len(desk.tiles) > 1)
+            tile.header.guiding.setVisible(bool(self.live.guided.guide) and len(desk.tiles) > 1)
         self.menus.camera.setEnabled(len(desk.tiles) < MOST_SOURCES)
         self.menus.restore.setEnabled(bool(desk.set_aside) and not desk.tiles)
         self._allow_snapshots()

@@ -50,8 +50,9 @@ class Sitter:
 
     def is_dismissed(self, camera: Hashable, result: FrameResult) -> bool:
         """Whether all that this frame shows is of earlier sitters."""
-        marks = {(camera, "person", person.person_id) for person in result.people}
-        return (marks or {(camera, "ear", ear.track_id) for ear in result.ears}) <= self._dismissed
+        if result.people:
+            return all((camera, "person", p.person_id) in self._dismissed for p in result.people)
+        return all((camera, "ear", ear.track_id) in self._dismissed for ear in result.ears)
 
     def dismiss(self) -> None:
         """They are still there when the operator moves on, and must not be taken again."""

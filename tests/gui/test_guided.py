@@ -102,6 +102,27 @@ def test_unsaved_pictures_are_never_lost_without_asking(qtbot, window, guiding, 
     assert window.close() and len(list(panel.folder.glob("unnamed-*-left.png"))) == 1
 
 
+def test_with_no_time_to_ask_unsaved_pictures_are_saved(qtbot, guiding):
+    panel = guiding([turned_head(-90)])
+    assert panel.rescue() is None
+    until(qtbot, lambda: panel.guide.pictures)
+    panel.name.setText("P 07")
+    assert [file.name for file in panel.rescue().iterdir()] == ["P-07-right.png"]
+
+
+def test_a_source_that_is_not_in_use_gives_no_pictures(qtbot, window, guiding):
+    panel = guiding([turned_head(90)])
+    window.open(CameraMode(1))
+    unused, used = window.live.desk.tiles
+    unused.header.guiding.click()
+    used.header.guiding.click()
+    until(qtbot, lambda: unused.view.shown and unused.view.shown.people)
+    assert panel.banner.prompt is Prompt.NO_PICTURE and not panel.guide.pictures
+    used.header.guiding.click()
+    until(qtbot, lambda: panel.guide.pictures)
+    assert panel.guide.pictures[Side.LEFT].camera is used
+
+
 def test_a_real_head_in_profile_gives_the_one_ear_that_shows(qtbot, shared, guiding):
     frames = itertools.islice(images_of(shared / "video/ears/father_daughter.mp4"), 40, 100)
     pictures = [cv2.resize(frame, (960, 540), interpolation=cv2.INTER_AREA) for frame in frames]

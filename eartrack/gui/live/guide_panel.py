@@ -6,6 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import (
+    QApplication,
     QHBoxLayout,
     QLabel,
     QLineEdit,
@@ -130,11 +131,15 @@ class GuidePanel(QWidget):
 
     def _watch(self, tile: Tile) -> None:
         tile.analysed.connect(partial(self._update, tile))
-        tile.view.changed.connect(lambda: tile.view.shown or self._lose(tile))
+        tile.view.changed.connect(lambda: None if tile.view.shown else self._lose(tile))
+        tile.header.guiding.toggled.connect(lambda: self._lose(tile))
 
     def _update(self, tile: Tile, frame: Frame, result: FrameResult) -> None:
-        if self.guide:
+        if self.guide and (tile.header.guiding.isChecked() or tile.header.guiding.isHidden()):
+            settled = sum(map(self.guide.is_settled, Side))
             self.guide.update(tile, frame, result, mirrored=tile.source.mirrored)
+            if sum(map(self.guide.is_settled, Side)) > settled:
+                QApplication.beep()  # Someone who is side-on can't see the screen.
             self._refresh()
 
     def _lose(self, tile: Tile) -> None:

@@ -21,8 +21,9 @@ class OscControl(QObject):
             desk, "Send &OSC…", tip, self._toggle, "Ctrl+L", "send", checkable=True
         )
         self.dialog = _ListenerDialog(desk)
-        self.indicator = QLabel(textFormat=Qt.TextFormat.PlainText, visible=False)
+        self.indicator = QLabel(textFormat=Qt.TextFormat.PlainText)
         """For the window's status bar."""
+        self.indicator.hide()
         self.dialog.accepted.connect(lambda: self.start(Listener.parse(self.dialog.address.text())))
         desk.added.connect(self._hand_out)
 
@@ -70,7 +71,8 @@ class _ListenerDialog(QDialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Send OSC")
-        self.address = QLineEdit(placeholderText="HOST:PORT", minimumWidth=320)
+        self.address = QLineEdit(placeholderText="HOST:PORT")
+        self.address.setMinimumWidth(320)
         self.problem = ProblemLabel()
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.send = buttons.addButton("Send", QDialogButtonBox.ButtonRole.AcceptRole)

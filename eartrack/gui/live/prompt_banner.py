@@ -1,6 +1,7 @@
 """What the person in front of the camera should do, large enough to read from there."""
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
 from eartrack.runs.prompts import Prompt
@@ -13,7 +14,8 @@ _COLOURS = {
 }
 # The person faces the screen, so its right is their right, mirrored or not.
 _WITH_ARROW = {Prompt.TURN_LEFT: "←  {}", Prompt.TURN_RIGHT: "{}  →"}
-_TEXT_PX = 34
+_WIDTH_IN_EMS = 24
+"""Enough for the longest prompt."""
 
 
 class PromptBanner(QLabel):
@@ -21,11 +23,16 @@ class PromptBanner(QLabel):
         super().__init__(alignment=Qt.AlignmentFlag.AlignCenter)
         self.prompt: Prompt | None = None
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.setFixedHeight(2 * _TEXT_PX + 8)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        font = self.font()
+        font.setPixelSize(max(self.width() // _WIDTH_IN_EMS, 12))
+        self.setFont(font)
+        self.setFixedHeight(round(1.8 * font.pixelSize()))
 
     def present(self, prompt: Prompt) -> None:
         if prompt is not self.prompt:
             self.prompt = prompt
             self.setText(_WITH_ARROW.get(prompt, "{}").format(prompt.value))
             colour = _COLOURS.get(prompt, _ASKING)
-            self.setStyleSheet(f"background: {colour}; color: white; font-size: {_TEXT_PX}px")
+            self.setStyleSheet(f"background: {colour}; color: white")

@@ -76,7 +76,7 @@ class Tile(QWidget):
 
     def refresh(self) -> None:
         """Show the session's newest state, so that news which piled up costs nothing."""
-        lacking = "Its address had a private part, which was not stored."
+        lacking = "The private part of its address, such as a password, was not stored."
         current = self.session.current() if self.session else lacking
         if isinstance(current, str):
             if current != self.view.message:

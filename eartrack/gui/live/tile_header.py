@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QPointF, QRect, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QHBoxLayout, QToolButton, QWidget
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QToolButton, QWidget
 
 from eartrack.gui.live.named_source import NamedSource
 from eartrack.gui.widgets.actions import make_action
@@ -44,6 +44,11 @@ class TileHeader(QWidget):
         row.setContentsMargins(0, 1, 2, 3)
         row.setSpacing(0)
         row.addStretch()
+        self.guiding = QCheckBox("Use")
+        self.guiding.setChecked(True)
+        self.guiding.setToolTip("Take ears from this source. Untick one that sees other people")
+        self.guiding.hide()
+        row.addWidget(self.guiding)
         self.buttons = {}
         for icon, text, signal in (
             ("rename", "Rename this source", self.rename_wanted),
@@ -67,7 +72,8 @@ class TileHeader(QWidget):
         title, state, detail, is_selected = self.content
         (words, colour), palette = state.value, self.palette()
         middle = Qt.AlignmentFlag.AlignVCenter
-        room = QRect(_MARGIN, 0, self.buttons["rename"].x() - 2 * _MARGIN, self.height() - 2)
+        first = self.guiding if self.guiding.isVisible() else self.buttons["rename"]
+        room = QRect(_MARGIN, 0, first.x() - 2 * _MARGIN, self.height() - 2)
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), palette.base())
             if is_selected:
