@@ -45,8 +45,12 @@ class NamedSource(msgspec.Struct, frozen=True):
 
 def usual_name(address: LiveAddress, others: Sequence[NamedSource]) -> str:
     """One that none of the others has."""
-    wanted = f"Camera {address.number}" if isinstance(address, CameraMode) else "Stream"
-    return next(name for name in numbered(wanted, " ") if not name_problem(name, others))
+    if isinstance(address, CameraMode):
+        wanted = f"Camera {address.number}"
+    else:
+        host = re.search(r"://(\[[^]]+\]|[\w.-]+)", public_name(address))
+        wanted = host[1][: LONGEST_NAME - 3] if host else "Stream"
+    return next(name for name in numbered(wanted, " #") if not name_problem(name, others))
 
 
 def name_problem(name: str, others: Sequence[NamedSource]) -> str | None:
