@@ -85,6 +85,10 @@ class LiveSession:
 
     def stop(self) -> None:
         self._stopping.set()
+        # Now and not as the thread ends, by when another camera may have this number.
+        osc, self.osc = self.osc, None
+        if osc:
+            osc.lose(self._number)
         if self.run:
             self.run.stop()
 
