@@ -22,6 +22,8 @@ from PySide6.QtWidgets import QApplication
 from benchmarks.cameras import CLIPS, SETTLING_S, Looping, encode_loop
 from benchmarks.clip_camera import ClipCamera
 from benchmarks.common import clips_in, images_of, parser_for, print_table
+from eartrack.cli.gui import share_cores_with_window
+from eartrack.cli.startup import prepare_process
 from eartrack.core.results import Box, Ear, FrameResult, Side
 from eartrack.export.osc import Listener, OscSender
 from eartrack.gui.app import make_window
@@ -226,6 +228,8 @@ if __name__ == "__main__":
     parser.add_argument("--minutes", type=int, default=10, help="of live video")
     parser.add_argument("--seconds", type=float, default=15, help="of each row of the desk")
     options = parser.parse_args()
+    prepare_process()
+    share_cores_with_window()
     app = QApplication([])
     with tempfile.TemporaryDirectory() as folder:
         window = make_window(QSettings(str(Path(folder) / "settings"), QSettings.Format.IniFormat))

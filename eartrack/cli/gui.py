@@ -7,7 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from eartrack.cli.parser import settings_from
+from eartrack.cli.startup import share_cores
 from eartrack.core.errors import EartrackError
+from eartrack.core.threads import usable_cores
 from eartrack.core.urls import is_url
 from eartrack.gui.trial import qt_starts
 from eartrack.sources.files import is_sequence, require_content
@@ -31,7 +33,13 @@ def open_window(options: Namespace, *, source: str | None = None, demo: bool = F
         raise EartrackError(f"can't open the window: {problem}")
     from eartrack.gui.app import run_app
 
+    share_cores_with_window()
     return run_app(partial(settings_from, options), source, demo=demo)
+
+
+def share_cores_with_window() -> None:
+    """Painting and each source's analysis run side by side, so none may count on every core."""
+    share_cores(max(usable_cores() // 2, 1))
 
 
 def window_problem() -> str | None:
