@@ -1,6 +1,6 @@
 """The steps from a picture to its heads and their ears, which stills and video share."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 
 from eartrack.core import tuning
@@ -40,6 +40,7 @@ class Finder:
         ears: list[Ear],
         all_over: Collection[int | None],
         settings: Settings,
+        is_worth_trying: Callable[[int, Ear], bool] = lambda key, expected: True,
     ) -> tuple[list[Ear], list[Ear]]:
         """Look for each ear that these heads could show and don't: in its usual place, or for
         some of them `all_over`.
@@ -61,12 +62,16 @@ class Finder:
         found = self.ears.on_heads(picture, searched, faint, ears)
         # The search all over a head doesn't widen the picture, as that for a sliver must.
         expected = [
-            expected_ear(heads[key], side)
+            (key, expected_ear(heads[key], side))
             for key, side in lacking
             if key not in all_over or is_edge_on(heads[key], side)
         ]
         taken = ears + [ear for ear in found if ear.strength >= threshold]
-        guesses = [(picture, ear) for ear in expected if is_apart(ear, taken)]
+        guesses = [
+            (picture, ear)
+            for key, ear in expected
+            if is_apart(ear, taken) and is_worth_trying(key, ear)
+        ]
         found += [ear for ear in self.ears.try_at(guesses, settings) if ear]
         # Those of missed heads, and close-ups, are not for these heads to claim.
         apart = [ear for ear in ears if ear.person_id not in heads]

@@ -11,6 +11,7 @@ from eartrack.core.settings import Settings
 from eartrack.detection.detector import Detector, Guess
 from eartrack.detection.grouping import is_apart, non_maximum_suppression
 from eartrack.detection.ownership import vouched
+from eartrack.imaging.patches import likeness, patch_at
 from eartrack.imaging.views import Picture
 from eartrack.sources.base import Frame
 
@@ -26,15 +27,15 @@ class Scanned:
     headless: list[Ear] | None = None
     """What a scan for ears alone found, if that was done ahead."""
     is_key: bool = False
-    """Whether its heads were looked for. Live, they are in every frame."""
+    """Whether its heads were looked for."""
 
 
 def follow(
-    detector: Detector, guesses: Sequence[Guess], settings: Settings, *, between: bool = False
+    detector: Detector, guesses: Sequence[Guess], settings: Settings, trusted_from: float = math.inf
 ) -> list[Ear | None]:
     """For each guess, the ear that is there, with the guess's owner; None if it is too faint."""
     least, followed = tuning.HOLD_SHARE * detector.threshold(settings), []
-    found = detector.follow(guesses, settings, between=between)
+    found = detector.follow(guesses, settings, trusted_from)
     for (_, guess), ear in zip(guesses, found, strict=True):
         if ear and guess.person_id:
             person_id, yaw_deg = guess.person_id, guess.head_yaw_deg
@@ -53,25 +54,39 @@ def fill_between(
     """Give these frames their ears, from the time and the ears of the key frame before them.
 
     An ear that is in both key frames is looked for on the line between its two places, in all
-    frames at once. One that is in only one is followed from there, frame by frame.
+    frames at once. Where a frame looks just as the key frame does, the networks would only repeat
+    themselves, so they are not asked. An ear that is in only one key frame is followed from there.
     """
     start_s, ears = earlier
     pairs = [(ear, same_ear(ear, key.ears)) for ear in ears]
-    spots = [
-        (scanned, _between(before, after, _share(scanned.frame.time_s, start_s, key.frame.time_s)))
-        for scanned in frames
-        for before, after in pairs
-        if after
-    ]
-    guesses = [(scanned.picture, guess) for scanned, guess in spots]
-    found = follow(detector, guesses, settings, between=True)
-    for (scanned, _), ear in zip(spots, found, strict=True):
-        if ear and _is_new(ear, scanned.ears):
-            scanned.ears.append(ear)
+    shares = [_share(scanned.frame.time_s, start_s, key.frame.time_s) for scanned in frames]
+    kept = [(before, after, patch_at(key.picture, after.box)) for before, after in pairs if after]
+    changed = []
+    for scanned, share in zip(frames, shares, strict=True):
+        for before, after, patch in kept:
+            guess = _between(before, after, share)
+            if likeness(patch, patch_at(scanned.picture, guess.box)) >= tuning.SAME_PATCH:
+                _add(scanned, guess)
+            else:
+                changed.append((scanned, guess))
+    check(detector, changed, settings)
     continued = [after for _, after in pairs]
     new = [ear for ear in key.ears if not any(ear is other for other in continued)]
     _trace(detector, frames[::-1], new, settings)
     _trace(detector, frames, [before for before, after in pairs if not after], settings)
+
+
+def check(detector: Detector, spots: list[tuple[Scanned, Ear]], settings: Settings) -> None:
+    """Give each frame the ear that is at its guess, which comes from a key frame close by."""
+    guesses = [(scanned.picture, guess) for scanned, guess in spots]
+    found = follow(detector, guesses, settings, trusted_from=0)
+    for (scanned, _), ear in zip(spots, found, strict=True):
+        _add(scanned, ear)
+
+
+def _add(scanned: Scanned, ear: Ear | None) -> None:
+    if ear and _is_new(ear, scanned.ears):
+        scanned.ears.append(ear)
 
 
 def same_ear(ear: Ear, others: list[Ear]) -> Ear | None:

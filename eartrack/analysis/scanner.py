@@ -2,10 +2,11 @@
 
 import math
 
+from eartrack.analysis.depth import Depth
 from eartrack.analysis.finder import Finder
-from eartrack.analysis.following import Scanned, fill_between
+from eartrack.analysis.following import Scanned, check, fill_between
 from eartrack.analysis.scenes import CutFinder
-from eartrack.analysis.surveyor import Depth, Surveyor
+from eartrack.analysis.surveyor import Surveyor
 from eartrack.core import tuning
 from eartrack.core.results import Ear
 from eartrack.core.settings import Settings
@@ -24,7 +25,8 @@ class Scanner:
        of a sudden change are key frames too.
     2. A file's other frames are held back until the next key frame. Their ears are then looked for
        where the two key frames put them, so that a new ear's rows start when it appeared.
-    3. Live frames can't wait, so the known heads and ears are followed into every one.
+    3. Live frames can't wait, so the known ears are looked for where their speed has taken them.
+       While a head is on the move, key frames come more often.
 
     It gives detections with owners but no numbers; the Kalman tracker then joins them into tracks.
     """
@@ -70,11 +72,15 @@ class Scanner:
 
     def _advance(self, current: Scanned, settings: Settings) -> list[Scanned]:
         is_sudden = current.change.is_cut or any(
-            current.change.breaks_with(box) for box in self._surveyor.head_boxes
+            current.change.breaks_with(head.box) for head in self._surveyor.watch.heads.values()
         )
         finished = self._release(Depth.GLANCE, settings) if is_sudden else []
-        self._held.append(current)
         depth = self._depth_for(current, is_sudden, settings)
+        if depth is None and self._live:
+            guesses = self._surveyor.expected_ears(current.frame.time_s)
+            check(self._detector, [(current, ear) for ear in guesses], settings)
+            return [current]
+        self._held.append(current)
         return finished if depth is None else finished + self._release(depth, settings)
 
     def _depth_for(self, current: Scanned, is_sudden: bool, settings: Settings) -> Depth | None:
@@ -85,12 +91,19 @@ class Scanner:
         is_stale = is_due and time_s - self._searched_s >= tuning.THOROUGH_S
         if is_stale or is_sudden or settings.exhaustive:
             self._glanced_s = self._searched_s = time_s
-            return Depth.THOROUGH
+            return Depth.AFRESH if is_sudden or settings.exhaustive else Depth.THOROUGH
         if is_due:
             self._glanced_s = time_s
             return Depth.GLANCE
-        is_full = len(self._held) * current.frame.pixels.nbytes >= tuning.MOST_HELD_BYTES
-        return Depth.FOLLOW if self._live or is_full else None
+        if self._live:
+            is_wanted = (
+                self._surveyor.watch.is_restless and time_s - self._key[0] >= tuning.RESTLESS_S
+            )
+        else:
+            is_wanted = (
+                len(self._held) + 1
+            ) * current.frame.pixels.nbytes >= tuning.MOST_HELD_BYTES
+        return Depth.FOLLOW if is_wanted else None
 
     def _release(self, depth: Depth, settings: Settings) -> list[Scanned]:
         """Make the newest held frame a key frame, fill in the others, and let go of them."""

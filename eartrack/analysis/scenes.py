@@ -1,7 +1,7 @@
 """Noticing what has changed: a cut to another scene, or a part of this one."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import cv2
@@ -9,18 +9,22 @@ import numpy as np
 
 from eartrack.core import tuning
 from eartrack.core.results import Box, Image
+from eartrack.imaging.octaves import halved
 from eartrack.imaging.planes import Plane, Planes
 from eartrack.imaging.views import Picture
 
 _CUT_CELLS = 24
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 def _thumbnail(pixels: Image | Planes, width: int, height: int, halvings: int) -> Image:
     if not isinstance(pixels, Planes):
         return _shrunk(pixels, (width, height), halvings)
     size = (height, width) if pixels.turn.transposed else (width, height)
-    stored = pixels.colouring.applied([_shrunk(plane, size, halvings) for plane in pixels.yuv])
-    return pixels.turn.upright(stored)
+    # Colour is smoother than brightness, so fewer samples of it will do.
+    luma, *chroma = pixels.yuv
+    planes = [_shrunk(luma, size, halvings), *(_shrunk(plane, size, 0) for plane in chroma)]
+    return pixels.turn.upright(pixels.colouring.applied(planes))
 
 
 def _shrunk(image: Plane, size: tuple[int, int], halvings: int) -> Plane:
@@ -28,7 +32,7 @@ def _shrunk(image: Plane, size: tuple[int, int], halvings: int) -> Plane:
     sampled = [side << halvings for side in size]
     image = cv2.resize(image, sampled, interpolation=cv2.INTER_NEAREST)
     for _ in range(halvings):
-        image = cv2.resize(image, None, fx=0.5, fy=0.5)
+        image = halved(image)
     return image
 
 
@@ -90,32 +94,63 @@ class CutFinder:
         return likeness < tuning.CUT_LIKENESS and change >= tuning.CUT_JUMP * usual
 
 
+def cells_in(pixels: Image | Planes, frame: Box, min_head: float) -> Image:
+    """A thumbnail that is just fine enough to show the smallest head."""
+    columns, rows = (math.ceil(tuning.CELLS_PER_HEAD * side / min_head) for side in frame[2:])
+    return _thumbnail(pixels, columns, rows, 1)
+
+
+def any_change(before: Image, after: Image) -> Plane:
+    """Which cells differ by more than noise."""
+    return _spread(cv2.absdiff(before, after)) >= tuning.CELL_CHANGE
+
+
+def arrivals(before: Image, after: Image) -> Plane:
+    """Which cells differ as they do when a head arrives.
+
+    That is by much, and not only by a shift: what has moved by a cell or less leaves each cell
+    within the range of its neighbours, and is no more a head than it was.
+    """
+    beyond = cv2.max(_beyond_neighbours(before, after), _beyond_neighbours(after, before))
+    is_large = _spread(cv2.absdiff(before, after)) >= tuning.ARRIVAL_CHANGE
+    return is_large & (_spread(beyond) >= tuning.CELL_CHANGE)
+
+
+def _beyond_neighbours(cells: Image, others: Image) -> Plane:
+    above = cv2.subtract(cells, cv2.dilate(others, _NEIGHBOURS))
+    return cv2.add(above, cv2.subtract(cv2.erode(others, _NEIGHBOURS), cells))
+
+
+def _spread(differences: Plane) -> Plane:
+    return cv2.blur(cv2.cvtColor(differences, cv2.COLOR_BGR2GRAY), _NEIGHBOURS.shape)
+
+
 class ChangeFinder:
     """Says where a new head could be, so that the rest of a frame need not be scanned."""
 
-    def __init__(self) -> None:
+    def __init__(self, differing: Callable[[Image, Image], Plane]) -> None:
+        self._differing = differing
         self._scanned: Image | None = None
         """Each cell as it was when it was last scanned."""
 
-    def changed(
-        self, pixels: Image | Planes, frame: Box, min_head: float, known: Iterable[Box]
-    ) -> Box | None:
+    def changed(self, current: Image, frame: Box, known: Iterable[Box] = ()) -> Box | None:
         """The bounds of all that has changed outside these boxes, which then counts as scanned."""
-        columns, rows = (math.ceil(tuning.CELLS_PER_HEAD * side / min_head) for side in frame[2:])
-        across, down = frame.width / columns, frame.height / rows
-        current = _thumbnail(pixels, columns, rows, 1)
         if self._scanned is None or self._scanned.shape != current.shape:
-            self._scanned = current
-            return frame
-        change = cv2.cvtColor(cv2.absdiff(current, self._scanned), cv2.COLOR_BGR2GRAY)
+            return self.all_of(current, frame)
+        is_changed = self._differing(self._scanned, current)
         for box in known:
-            _cells_of(box, tuning.HEAD_SURROUNDINGS, frame, change)[:] = 0
-        is_changed = cv2.blur(change, (3, 3)) >= tuning.CELL_CHANGE
+            _cells_of(box, tuning.HEAD_SURROUNDINGS, frame, is_changed)[:] = False
         cells = Box(*cv2.boundingRect(is_changed.view(np.uint8)))
         if not cells.area:
             return None
         self._scanned[cells.slices] = current[cells.slices]
+        across, down = frame.width / current.shape[1], frame.height / current.shape[0]
         return Box(cells.x * across, cells.y * down, cells.width * across, cells.height * down)
+
+    def all_of(self, current: Image, frame: Box) -> Box:
+        """The whole frame, which then counts as scanned."""
+        self._scanned = current.copy()
+        return frame
 
 
 def _cells_of(box: Box, factor: float, frame: Box, cells: Plane) -> Plane:

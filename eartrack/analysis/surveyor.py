@@ -1,39 +1,32 @@
 """The work done on a key frame: following heads, finding new ones, and looking for their ears."""
 
+import math
+from collections.abc import Collection
 from dataclasses import replace
-from enum import IntEnum
+from functools import partial
 
-from eartrack.analysis.finder import Finder, as_shown
+from eartrack.analysis.depth import Depth
+from eartrack.analysis.finder import Finder
 from eartrack.analysis.following import Scanned, follow, moved, same_ear
-from eartrack.analysis.scenes import ChangeFinder
+from eartrack.analysis.head_watch import HeadWatch
 from eartrack.core import tuning
 from eartrack.core.heads import Head
-from eartrack.core.results import Box, Ear
+from eartrack.core.results import Box, Ear, Side
 from eartrack.core.settings import Settings
+from eartrack.detection.ensemble import SURE
 from eartrack.detection.grouping import non_maximum_suppression
-from eartrack.detection.head_grouping import distinct
-from eartrack.detection.heads import GLANCING, SEARCHING
 from eartrack.detection.ownership import claim, vouched
+from eartrack.imaging.patches import Stillness
 from eartrack.imaging.views import Picture
-from eartrack.tracking.looks import looks_of
 from eartrack.tracking.people import People
-
-
-class Depth(IntEnum):
-    """How hard a key frame is searched."""
-
-    FOLLOW = 0
-    """Only for the heads and ears that are known."""
-    GLANCE = 1
-    """Also for plain heads where the picture has changed, and for hidden ears in their places."""
-    THOROUGH = 2
-    """Everywhere, also for small and faint heads, and all over each."""
 
 
 class Surveyor:
     def __init__(self, finder: Finder, people: People) -> None:
+        self.watch = HeadWatch(finder, people)
         self._finder, self._people = finder, people
-        self._changes = ChangeFinder()
+        self._tried = Stillness[tuple[int, Side]](tuning.STILL_PATCH)
+        """The places where each person's hidden ears were last looked for."""
         self._heads: dict[int, Head] = {}
         """Those of the last key frame, by their person's key."""
         self._ears: list[Ear] = []
@@ -48,71 +41,63 @@ class Surveyor:
         frame, picture, finder = scanned.frame, scanned.picture, self._finder
         if scanned.change.is_cut:
             self._ears, self._moves, self._missed = [], [], []
-        self._people.interrupt(frame.index, scanned.change.breaks_with, scanned.change.is_cut)
-        found, changed = self._find_heads(scanned, depth, settings)
-        sightings = list(zip(found, looks_of(picture, found), strict=True))
-        heads = self._people.update(frame.index, frame.time_s, sightings, settings.smoothing)
+        if depth >= Depth.THOROUGH:
+            self._tried.clear()
+        self.watch.update(scanned, depth, settings)
+        heads = self.watch.heads
 
-        ears = self._followed(scanned, heads, settings)
+        ears = self._followed(scanned, heads, depth, settings)
         threshold = finder.ears.threshold(settings)
         clear = (ear for ear in self._ears if ear.strength >= tuning.clear_score(threshold))
         bereft = {ear.person_id for ear in clear if not same_ear(ear, ears)}
         strays: list[Ear] = []
         if depth > Depth.FOLLOW or bereft:
             unsearched = bereft | (heads.keys() - self._heads.keys())
-            all_over = heads.keys() if depth is Depth.THOROUGH else unsearched
-            ears, strays = finder.with_missing(picture, heads, ears, all_over, settings)
-        # Someone who comes close enough to show only an ear leaves no room for another's head.
-        may_be_close_up = not heads and changed and changed.size >= _close_up_size(picture)
-        if depth is Depth.THOROUGH or None in bereft or may_be_close_up:
+            all_over = heads.keys() if depth >= Depth.THOROUGH else unsearched
+            is_worth_trying = partial(self._is_worth_trying, picture, all_over)
+            ears, strays = finder.with_missing(
+                picture, heads, ears, all_over, settings, is_worth_trying
+            )
+        if None in bereft or _may_hold_close_up(picture, self.watch.scanned, heads, depth):
             ears = self._with_headless(scanned, heads, ears, strays, depth, settings)
         ears = [ear for ear in ears if self._is_credible(ear, heads, threshold)]
         self._remember(heads, ears, frame.time_s, settings)
         return ears
 
-    @property
-    def head_boxes(self) -> list[Box]:
-        """Those of the last key frame."""
-        return [head.box for head in self._heads.values()]
+    def expected_ears(self, time_s: float) -> list[Ear]:
+        """Those of the last key frame, where their speed will have taken them."""
+        step_s, moves = time_s - self._time_s, zip(self._ears, self._moves, strict=True)
+        return [moved(ear, across * step_s, down * step_s) for ear, (across, down) in moves]
 
     def headless_settings(self, picture: Picture, depth: Depth, settings: Settings) -> Settings:
-        any_size = depth is Depth.THOROUGH and not self._finder.trusts_heads
+        any_size = depth >= Depth.THOROUGH and not self._finder.trusts_heads
         return self._finder.for_headless(picture, settings, any_size=any_size)
 
-    def _find_heads(
-        self, scanned: Scanned, depth: Depth, settings: Settings
-    ) -> tuple[list[Head], Box | None]:
-        """The heads, and the region that was scanned for new ones."""
-        frame, picture, finder = scanned.frame, scanned.picture, self._finder
-        near = [] if scanned.change.is_cut else self._people.expected(frame.time_s)
-        whole, least = Box(0, 0, picture.width, picture.height), finder.min_head(picture, settings)
-        heads = distinct(
-            head
-            for head in finder.heads.follow(picture, near)
-            if head.score >= tuning.HOLD_HEAD and head.box.overlaps(whole)
-        )
-        changed = None
-        if depth > Depth.FOLLOW:
-            sure = [head for head in heads if head.score >= tuning.NEW_HEAD]
-            changed = self._changes.changed(frame.pixels, whole, least, (h.box for h in sure))
-            if depth is Depth.THOROUGH:
-                heads += finder.heads.find(picture, least, tuning.NEW_HEAD, None, sure, SEARCHING)
-            elif changed:
-                plain = tuning.GLANCED_HEAD * least
-                heads += finder.heads.find(picture, plain, tuning.NEW_HEAD, changed, sure, GLANCING)
-        return as_shown(distinct(heads), settings), changed
+    def _is_worth_trying(
+        self, picture: Picture, all_over: Collection[int], key: int, expected: Ear
+    ) -> bool:
+        """Whether a hidden ear can have come out since it was last looked for."""
+        slot, side = (key, expected.side), tuning.EAR_SURROUNDINGS * expected.box.size
+        if key not in all_over and self._tried.holds(slot, picture):
+            return False
+        self._tried.note(slot, picture, Box.around(*expected.box.centre, side, side))
+        return True
 
-    def _followed(self, scanned: Scanned, heads: dict[int, Head], settings: Settings) -> list[Ear]:
+    def _followed(
+        self, scanned: Scanned, heads: dict[int, Head], depth: Depth, settings: Settings
+    ) -> list[Ear]:
         """The known ears, each looked for where its head, or else its speed, has taken it."""
-        frame, step_s = scanned.frame, scanned.frame.time_s - self._time_s
-        guesses = [ear for ear, _ in self._missed]
-        for ear, (across, down) in zip(self._ears, self._moves, strict=True):
+        frame, guesses = scanned.frame, [ear for ear, _ in self._missed]
+        for ear, carried_on in zip(self._ears, self.expected_ears(frame.time_s), strict=True):
             if (key := ear.person_id) and key in heads and key in self._heads:
                 x, y = heads[key].point_at(self._heads[key].offset_of(ear.box.centre))
                 guesses.append(moved(ear, x - ear.box.centre[0], y - ear.box.centre[1]))
             else:
-                guesses.append(moved(ear, across * step_s, down * step_s))
-        found = follow(self._finder.ears, [(scanned.picture, ear) for ear in guesses], settings)
+                guesses.append(carried_on)
+        # One network can't be left to vouch for an ear for ever.
+        trusted_from = SURE if depth < Depth.THOROUGH else math.inf
+        places = [(scanned.picture, ear) for ear in guesses]
+        found = follow(self._finder.ears, places, settings, trusted_from)
         ears, others = claim(heads, non_maximum_suppression(ear for ear in found if ear))
         clear = tuning.clear_score(self._finder.ears.threshold(settings))
         for ear in others:
@@ -174,5 +159,11 @@ class Surveyor:
         self._heads, self._ears, self._moves, self._time_s = heads, ears, moves, time_s
 
 
-def _close_up_size(picture: Picture) -> float:
-    return tuning.CLOSE_UP_SHARE * min(picture.width, picture.height)
+def _may_hold_close_up(
+    picture: Picture, changed: Box | None, heads: dict[int, Head], depth: Depth
+) -> bool:
+    if not changed or depth >= Depth.THOROUGH:
+        return changed is not None
+    # Someone who comes close enough to show only an ear leaves no room for another's head.
+    least = tuning.CLOSE_UP_CHANGE * min(picture.width, picture.height)
+    return not heads and min(changed.width, changed.height) >= least

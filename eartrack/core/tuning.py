@@ -37,21 +37,26 @@ THOROUGH_S = 0.99
 rounding never puts one a frame late."""
 HEAD_PER_EAR = 7 / 3
 """The smallest head, in smallest ears. Hardly any ear is a larger share of its head."""
-GLANCED_HEAD = 10 / 7
+GLANCED_HEAD = 1.3
 """A glance starts at this many smallest heads, and so costs half. Of the smallest ears, 96% are on
 a head that is larger still."""
+RESTLESS_MOVE, RESTLESS_TURN_DEG, RESTLESS_S = 0.05, 5.0, 0.06
+"""Live, once a head has moved or turned this much between two key frames, the next is this soon."""
 CLOSE_UP_SHARE = 0.15
 """Of a picture's shorter side. The head round a larger ear may not fit in the picture."""
+CLOSE_UP_CHANGE = 0.5
+"""Such a head can't arrive without changing at least this share of that side, across and down."""
 NEW_HEAD, HOLD_HEAD, SURE_HEAD = 0.6, 0.2, 0.9
 """The scores at which a head is worth following, is kept, and is a person even with no ear."""
 HEAD_RECHECK_S = 0.6
 """A missed head's place is still checked for this long. After that, a scan must find it."""
-CELLS_PER_HEAD, CELL_CHANGE = 4, 10
-"""Change is measured in cells, this many to the smallest head. A mean of this much, of 255, over
-three by three cells, is more than noise and less than a head makes by arriving."""
+CELLS_PER_HEAD, CELL_CHANGE, ARRIVAL_CHANGE = 4, 10, 20
+"""Change is measured in cells, this many to the smallest head, as the mean of three by three, of
+255. The first level is more than noise. Of validation heads pasted on clutter, 99% make nearly
+twice the second."""
 HEAD_SURROUNDINGS = 1.4
 """Change within this many times a known head's box is its own doing."""
-MOST_HELD_BYTES = 150_000_000
+MOST_HELD_BYTES = 60_000_000
 """A file is searched sooner when this much waits to be followed back through, to bound memory."""
 HOLD_SHARE = 0.5
 """An ear that is being followed counts down to this share of the threshold, or it would flicker."""
@@ -61,6 +66,13 @@ SLOWEST_MOVE = 0.15
 """A smaller move between two frames is the detector's jitter, and is not carried forward."""
 FASTEST_MOVE = 1.5
 """An ear that lies further from one in the frame before is another ear."""
+SAME_PATCH = 0.9
+"""An ear's patches correlate this well only while it is within about 0.03 of the same place."""
+STILL_PATCH = 0.975
+"""A head whose patch correlates this well is as it was, and a hidden ear's place is still empty. On
+validation photos, a turn of 15° stays under it, and so does nearly every ear that is uncovered."""
+EAR_SURROUNDINGS = 1.5
+"""That place's side, in usual ears, which allows for one that is not just where it is expected."""
 SAME_PLACE_IOU = 0.6
 """A head is found from a box that overlaps its own this much."""
 SAME_BOX_IOU = 0.5

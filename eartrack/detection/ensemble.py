@@ -14,7 +14,7 @@ from eartrack.networks.model_files import Weights
 
 SURE = 0.8
 """From this score, an ear is followed without L, and a scan need not confirm it."""
-_SURE_ALONE, _CLOSE = 0.95, 0.12
+_SURE_ALONE, _CLOSE = 0.95, 0.15
 """The score that S needs without M, and the share of an ear's height by which it may correct."""
 _FOLLOWING_ZOOMS = np.array([[(1, 1, zoom, zoom)] for zoom in (0.8, 1.1)])
 """A scan gives L two or so sizes at which to see an ear. So does following, to score the same."""
@@ -67,19 +67,25 @@ class Ensemble:
             verdicts = verdicts.joined(self.confirm(picture, self._locate(picture, sure[faded])))
         return verdicts.positive()
 
-    def check(self, picture: Viewable, boxes: Floats, scores: Floats) -> Windows:
-        """`follow`, for boxes that lie between two sightings and so should be on their ears.
+    def check(self, picture: Viewable, boxes: Floats, scores: Floats, least: float) -> Windows:
+        """`follow`, for boxes that should be on their ears already.
 
-        A sure ear needs S alone there, as long as that stays sure and hardly moves the box.
+        An ear that scored at least `least` needs S alone, as long as that hardly moves the box and
+        is well above that score. S can't make a doubtful ear any surer than all three did.
         """
-        sure = np.flatnonzero((scores >= SURE) & (not self.config.needs_fine_grid))
-        checked = look(self.small, picture, boxes[sure])
-        corrections = np.abs(checked.boxes - boxes[sure]).max(axis=1, initial=0)
-        holds = (checked.scores.max(axis=1) >= _SURE_ALONE) & (
-            corrections < _CLOSE * boxes[sure, 3]
+        tried = np.flatnonzero((scores >= least) & (not self.config.needs_fine_grid))
+        if not len(tried):
+            return self.follow(picture, boxes, scores)
+        placed, before = boxes[tried], scores[tried]
+        checked = look(self.small, picture, placed)
+        is_close = np.abs(checked.boxes - placed).max(axis=1) < _CLOSE * placed[:, 3]
+        is_sure = before >= SURE
+        holds = is_close & (
+            checked.scores.max(axis=1) >= np.where(is_sure, _SURE_ALONE, before**0.5)
         )
-        held, rest = Windows(checked.boxes[holds], checked.scores[holds]), np.ones(len(boxes), bool)
-        rest[sure[holds]] = False
+        capped = checked.scores * np.where(is_sure, 1, before)[:, None]
+        held, rest = Windows(checked.boxes[holds], capped[holds]), np.ones(len(boxes), bool)
+        rest[tried[holds]] = False
         return held.joined(self.follow(picture, boxes[rest], scores[rest])) if rest.any() else held
 
     def best_around(self, picture: Viewable, boxes: Floats) -> Windows:

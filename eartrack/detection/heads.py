@@ -62,13 +62,15 @@ class Effort(NamedTuple):
     most_looks: int
     hopeless: float
     """The log-odds under which a first look is not followed by more."""
+    coarseness: float = 1.0
+    """The pyramid's levels lie this many of the model's own steps apart."""
 
 
 # On the validation photos, the first bar passes nearly every head, and ten times as many false
 # spots as the last, which passes 19 in 20. The best window on a head can have the wrong box.
 ONLY_CHANCE = Effort(-1.5, 2, _MOST_HITS, -2.5)
 SEARCHING = Effort(-0.7, 1, 100, -1.0)
-GLANCING = Effort(0.0, 1, 5, 0.0)
+GLANCING = Effort(0.0, 1, 5, 0.0, 1.5)
 
 
 class HeadDetector:
@@ -101,7 +103,7 @@ class HeadDetector:
 
         To save work, it may leave out those outside `region`, and those that are `known`.
         """
-        poses = self._hits_in(picture, min_head, region, effort.least_log_odds)
+        poses = self._hits_in(picture, min_head, region, effort)
         if known and len(poses):
             poses = poses[~lie_on(poses, _poses_of(known))]
         poses = poses[best_on_each_spot(poses, effort.hits_per_spot)][: effort.most_looks]
@@ -156,26 +158,29 @@ class HeadDetector:
         return heads
 
     def _hits_in(
-        self, picture: Picture, min_head: float, region: Box | None, least: float
+        self, picture: Picture, min_head: float, region: Box | None, effort: Effort
     ) -> Floats:
         """The poses of the scan's hits, best first."""
+        least, ratio = effort.least_log_odds, self.config.pyramid_step**effort.coarseness
         if region:
             # A view at the scale of the pyramid's first level, in one of a few sizes, since each
             # size takes its own plan.
-            step = first_level(min_head, self.config.pyramid_step) / self.config.scan.object_px
+            step = first_level(min_head, ratio) / self.config.scan.object_px
             width, height = (_view_side((side + min_head) / step) for side in region[2:])
             if width * height * step**2 < _MOST_VIEWED * picture.width * picture.height:
                 (view,) = picture.views([(region.centre, (step, 0, 0, step))], height, width)
                 x, y, _, _ = Box.around(*region.centre, width * step, height * step)
-                hits, _ = self.scan(Octaves(view), round(min_head / step, 3), least)
+                hits, _ = self.scan(Octaves(view), round(min_head / step, 3), least, ratio)
                 return hits.poses * (step, step, step, step, 1) + (x, y, 0, 0, 0)
-        return self.scan(picture, min_head, least)[0].poses
+        return self.scan(picture, min_head, least, ratio)[0].poses
 
     def scan(
-        self, picture: Picture, min_head: float, least: float = _HIT
+        self, picture: Picture, min_head: float, least: float = _HIT, step: float | None = None
     ) -> tuple[Sightings, Floats]:
         """The scan's hits, best first, and the poses that their windows were placed on."""
-        outputs, boxes = self._scan.over_pyramid(picture, min_head, self.config.pyramid_step)
+        outputs, boxes = self._scan.over_pyramid(
+            picture, min_head, step or self.config.pyramid_step
+        )
         log_odds = log_odds_of(outputs)
         hits = np.flatnonzero(log_odds > least)
         hits = hits[np.argsort(-log_odds[hits], kind="stable")[:_MOST_HITS]]

@@ -61,6 +61,17 @@ class Octaves:
         """Fill `target` with the view around `centre`."""
         xx, xy, yx, yy = axes
         times = octave_for(math.sqrt(abs(xx * yy - xy * yx)) * self._density)
+        self._read(target, centre, axes, times)
+
+    def grey_samples(self, place: Place, height: int, width: int) -> Plane:
+        """A view of the brightness that is quick, since it passes over the pixels in between."""
+        whole = self.whole()
+        self._read(samples := np.empty((height, width, *self._channels), whole.dtype), *place, 0)
+        return cv2.cvtColor(samples, cv2.COLOR_BGR2GRAY) if self._channels else samples
+
+    def _read(self, target: Plane, centre: tuple[float, float], axes: Axes, times: int) -> None:
+        """From the picture as it is when it has been halved so many times."""
+        xx, xy, yx, yy = axes
         height, width = target.shape[:2]
         source, (left, top, across, down) = self._source_for(times, centre, axes, height, width)
         half_x, half_y = (width - 1) / 2, (height - 1) / 2

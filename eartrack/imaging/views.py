@@ -74,6 +74,9 @@ class PlanarOctaves:
         views = [plane.views(stored, height, width) for plane in self._planes]
         return self._colouring.applied(views)
 
+    def grey_samples(self, place: Place, height: int, width: int) -> Plane:
+        return self._planes[0].grey_samples(self._stored_place(*place), height, width)
+
     def _stored_shape(self, height: int, width: int) -> tuple[int, int]:
         return (width, height) if self._turn.transposed else (height, width)
 

@@ -1,8 +1,8 @@
 """From the heads found in a frame to whose they are."""
 
-import itertools
 import math
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Container, Sequence
 
 from eartrack.core import tuning
 from eartrack.core.heads import Head, Point
@@ -26,16 +26,21 @@ class People:
         self._bounds = bounds
         self.tracks: dict[int, PersonTrack] = {}
         """By key. One that has ended stays until its frames have been given out."""
-        self._keys = itertools.count(1)
+        self._keys = iter(range(1, sys.maxsize))  # Unlike a count, it can be sent to a worker.
         self._frame, self._time_s = -1, 0.0
         """Where heads were last looked for."""
         self._doubted: list[PersonTrack] = []
         """Those in a part of the picture that has just had a cut of its own."""
 
-    def expected(self, time_s: float) -> list[Head]:
-        """Where to look for those who were seen lately."""
+    @property
+    def searched(self) -> int:
+        """The last frame in which heads were looked for."""
+        return self._frame
+
+    def expected(self, time_s: float, but_for: Container[int] = ()) -> list[Head]:
+        """Where to look for those who were seen lately, but for those with these keys."""
         places = []
-        for person in self._alive():
+        for person in (each for each in self._alive() if each.key not in but_for):
             is_recent = time_s - person.last.time_s < tuning.HEAD_RECHECK_S
             if person.last.frame == self._frame or (person.confirmed and is_recent):
                 ahead, last = person.expected(time_s), person.last.seen

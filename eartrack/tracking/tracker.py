@@ -130,8 +130,8 @@ class KalmanTracker:
         frames = [self._pending.popleft() for _ in range(count)]
         people = [person for person in self._people.tracks.values() if person.confirmed]
         tracks = [t for t in self._tracks if t.confirmed and (not t.owner or t.owner.confirmed)]
-        heads = [self._places(person, frames) for person in people]
-        ears = [self._places(track, frames) for track in tracks]
+        heads = [self._places(person, frames, self._people.searched) for person in people]
+        ears = [self._places(track, frames, frames[-1].index) for track in tracks]
         results = [
             self._result(
                 frame,
@@ -144,9 +144,11 @@ class KalmanTracker:
         return results
 
     def _places[Seen: (Ear, Head)](
-        self, trail: Trail[Seen], frames: Sequence[FrameResult]
+        self, trail: Trail[Seen], frames: Sequence[FrameResult], searched: int
     ) -> list[Placed[Seen]]:
-        return trail.from_the_past(frames) if self._live else trail.from_both_sides(frames)
+        if self._live:
+            return [trail.from_the_past(frame, searched) for frame in frames]
+        return trail.from_both_sides(frames)
 
     def _result(
         self,

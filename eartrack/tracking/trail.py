@@ -65,14 +65,14 @@ class Trail[Seen: (Ear, Head)]:
         while self._cuts and self._cuts[0] <= self.sightings[0].frame:
             self._cuts.popleft()
 
-    def from_the_past(self, frames: Sequence[FrameResult]) -> list[Placed[Seen]]:
-        """Its place in the newest frame, which is the only one given."""
-        (frame,), last = frames, self.last
-        shows = last.frame == frame.index or (
+    def from_the_past(self, frame: FrameResult, searched: int) -> Placed[Seen]:
+        """Its place in the newest frame, given the last one in which it was looked for."""
+        last = self.last
+        shows = last.frame == searched or (
             frame.time_s - last.time_s <= tuning.BRIDGE_S
             and not (self.ended or self.is_cut_off(frame.index))
         )
-        return [Placed(self.motion.expected(frame.time_s), last, last, 0.0, shows)]
+        return Placed(self.motion.expected(frame.time_s), last, last, 0.0, shows)
 
     def from_both_sides(self, frames: Sequence[FrameResult]) -> list[Placed[Seen]]:
         """Its place in each of these frames, smoothed with the sightings that follow."""
