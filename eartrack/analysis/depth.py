@@ -9,7 +9,7 @@ class Depth(IntEnum):
     GLANCE = 1
     """Also for plain heads where something has arrived, and for hidden ears in their places."""
     THOROUGH = 2
-    """Also for small and faint heads, wherever anything has changed, and all over each head.
+    """Also for small and faint heads, if anything has changed, and all over each head.
     Nothing is taken on trust for looking as it did."""
     AFRESH = 3
-    """The same in the whole picture."""
+    """The same, even if nothing has."""

@@ -82,7 +82,7 @@ class HeadWatch:
             self.scanned = self._glanced.changed(cells, whole, (head.box for head in sure))
             least, effort = tuning.GLANCED_HEAD * least, GLANCING
         elif depth is Depth.THOROUGH and settings == self._settings:
-            self.scanned = self._searched.changed(cells, whole)
+            self.scanned = self._searched.changed(cells, whole) and whole
         else:
             self.scanned, self._settings = self._searched.all_of(cells, whole), settings
         if not self.scanned:

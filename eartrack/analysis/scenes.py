@@ -134,7 +134,7 @@ class ChangeFinder:
         """Each cell as it was when it was last scanned."""
 
     def changed(self, current: Image, frame: Box, known: Iterable[Box] = ()) -> Box | None:
-        """The bounds of all that has changed outside these boxes, which then counts as scanned."""
+        """A region round all that has changed outside these boxes, which then counts as scanned."""
         if self._scanned is None or self._scanned.shape != current.shape:
             return self.all_of(current, frame)
         is_changed = self._differing(self._scanned, current)
@@ -145,7 +145,9 @@ class ChangeFinder:
             return None
         self._scanned[cells.slices] = current[cells.slices]
         across, down = frame.width / current.shape[1], frame.height / current.shape[0]
-        return Box(cells.x * across, cells.y * down, cells.width * across, cells.height * down)
+        region = Box(cells.x * across, cells.y * down, cells.width * across, cells.height * down)
+        # A strip may be the edge of a head that is as large as the strip is long.
+        return Box.around(*region.centre, *[region.size] * 2).within(frame)
 
     def all_of(self, current: Image, frame: Box) -> Box:
         """The whole frame, which then counts as scanned."""

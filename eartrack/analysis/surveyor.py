@@ -165,5 +165,4 @@ def _may_hold_close_up(
     if not changed or depth >= Depth.THOROUGH:
         return changed is not None
     # Someone who comes close enough to show only an ear leaves no room for another's head.
-    least = tuning.CLOSE_UP_CHANGE * min(picture.width, picture.height)
-    return not heads and min(changed.width, changed.height) >= least
+    return not heads and changed.size >= tuning.CLOSE_UP_SHARE * min(picture.width, picture.height)

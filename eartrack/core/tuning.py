@@ -44,8 +44,6 @@ RESTLESS_MOVE, RESTLESS_TURN_DEG, RESTLESS_S = 0.05, 5.0, 0.06
 """Live, once a head has moved or turned this much between two key frames, the next is this soon."""
 CLOSE_UP_SHARE = 0.15
 """Of a picture's shorter side. The head round a larger ear may not fit in the picture."""
-CLOSE_UP_CHANGE = 0.5
-"""Such a head can't arrive without changing at least this share of that side, across and down."""
 NEW_HEAD, HOLD_HEAD, SURE_HEAD = 0.6, 0.2, 0.9
 """The scores at which a head is worth following, is kept, and is a person even with no ear."""
 HEAD_RECHECK_S = 0.6
@@ -56,7 +54,7 @@ CELLS_PER_HEAD, CELL_CHANGE, ARRIVAL_CHANGE = 4, 10, 20
 twice the second."""
 HEAD_SURROUNDINGS = 1.4
 """Change within this many times a known head's box is its own doing."""
-MOST_HELD_BYTES = 60_000_000
+MOST_HELD_BYTES = 150_000_000
 """A file is searched sooner when this much waits to be followed back through, to bound memory."""
 HOLD_SHARE = 0.5
 """An ear that is being followed counts down to this share of the threshold, or it would flicker."""

@@ -14,7 +14,7 @@ from eartrack.tracking.motion import Motion
 from eartrack.tracking.person import PersonTrack
 from eartrack.tracking.track import Track
 
-_IMPOSSIBLE = 1e6
+_IMPOSSIBLE, _TIE_BREAK = 1e6, 1e-12
 
 
 def associate_ears(tracks: Sequence[Track], ears: Sequence[Ear], time_s: float) -> dict[int, Track]:
@@ -44,7 +44,9 @@ def _cheapest[AnyTrack: (Track, PersonTrack)](
     """The cheapest one-to-one pairing, from each paired detection's position to its track."""
     if not costs:
         return {}
-    rows, columns = linear_sum_assignment(np.minimum(costs, unpaired))
+    # Of pairs that cost more than leaving a track unpaired, a possible one must still come first.
+    table = np.array(costs)
+    rows, columns = linear_sum_assignment(np.minimum(table, unpaired) + _TIE_BREAK * table)
     pairs = zip(rows.tolist(), columns.tolist(), strict=True)
     return {column: tracks[row] for row, column in pairs if costs[row][column] < _IMPOSSIBLE}
 

@@ -64,5 +64,5 @@ class Gallery:
 
     def add(self, look: Look) -> None:
         self._latest = look
-        if all(look.distance(known) > tuning.NEW_LOOK for known in self._distinct):
+        if all(look.distance(known) > tuning.NEW_LOOK for known in reversed(self._distinct)):
             self._distinct = [*self._distinct[1 - tuning.MOST_LOOKS :], look]

@@ -90,15 +90,18 @@ class People:
             else:
                 if not is_crowded(head, others + unseen):
                     person.gallery.add(look)
-                is_close = (
+                is_close = any(
                     math.dist(box.centre, head.box.centre) < tuning.CLOSE_BY * box.size
                     for box in others
                 )
-                if not person.confirmed and any(is_close):
+                if not person.confirmed and is_close:
                     person.prolong_doubt(time_s)
                 behind = is_behind(head, (other for other, _ in heads))
                 if not behind and head.score >= tuning.SURE_HEAD:
-                    person.clear_box = head.box
+                    # Beside another head, it may be half hidden, which makes its box too small.
+                    is_shrunk = is_close and head.box.size < person.clear_box.size
+                    sides = (person.clear_box if is_shrunk else head.box)[2:]
+                    person.clear_box = Box.around(*head.box.centre, *sides)
                 person.add(sighting, smoothing, is_behind=behind)
             found[person.key] = head
         self._frame, self._time_s = frame, time_s
