@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from eartrack.analysis.stretches import STRETCH_S
 from eartrack.formats.csv_reader import load_csv
 from eartrack.sources.video import Video
 from tests.media import encode, rows, start
@@ -180,3 +181,18 @@ def test_a_host_that_is_never_found_costs_no_other_output(cli, clip, monkeypatch
     ran = cli("track", clip, "--end", 0.2, "--osc", "studio.test:9000", "--csv", "out.csv")
     assert ran.code == 1 and "nothing was sent" in ran.err and "studio.test:9000" in ran.err
     assert rows(Path("out.csv"))
+
+
+def test_going_on_with_a_long_file_never_replaces_a_cameras_rows(
+    cli, camera, pictures, monkeypatch
+):
+    def interrupting(sink, result):
+        if sink.source.name == "lapse.mp4" and result.index == 8:
+            raise KeyboardInterrupt
+
+    encode(Path("lapse.mp4"), pictures[:12], times=[n * STRETCH_S / 2 for n in range(12)])
+    monkeypatch.setattr("eartrack.formats.people.PeopleSink.write", interrupting)
+    outputs = "--csv", "out.csv", "--people", "people.csv"
+    assert cli("track", 0, "lapse.mp4", *outputs).code == 130
+    for sources in ((0, "lapse.mp4"), ("lapse.mp4",)):
+        assert "add --overwrite" in cli("track", *sources, *outputs).err

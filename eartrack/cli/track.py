@@ -14,7 +14,7 @@ from eartrack.cli.reporter import Reporter
 from eartrack.cli.startup import share_cores
 from eartrack.cli.workers import workers_from
 from eartrack.core.errors import DamagedVideoError, SettingsError
-from eartrack.core.outputs import CSV
+from eartrack.core.outputs import CSV, Outputs
 from eartrack.core.signals import handling_endings
 from eartrack.export.exports import Exports, paths_of
 from eartrack.export.osc import Listener, OscSender
@@ -63,10 +63,12 @@ def run(options: Namespace) -> Exit:
         check_distinct(paths_of(outputs) + recordings.paths)
     inputs = [file for address in addresses for file in files_of(address)] + settings.model_files
     # Before a live source is opened, or its frames would pile up meanwhile.
-    models, journals = Models(settings, threads_for_each(addresses)), Journals(outputs)
+    models = Models(settings, threads_for_each(addresses))
     share_cores(models.threads)
     models.check_for_video(settings)
     videos = [address for address in addresses if isinstance(address, Path)]
+    # Going on replaces the unfinished outputs, and a camera's rows in them would not come again.
+    journals = Journals(outputs if videos == addresses else Outputs())
     replaceable = options.overwrite or journals.left_unfinished(videos, span, models, settings)
     with (
         Exports(outputs, overwrite=replaceable, inputs=inputs) as exports,
