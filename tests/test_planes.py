@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import eartrack
 from eartrack.detection.config import DEFAULT
+from eartrack.imaging.depth import as_bgr_bytes
 from eartrack.imaging.octaves import Octaves, window_places
 from eartrack.imaging.planes import Planes
 from eartrack.imaging.views import PlanarOctaves, SparingOctaves
@@ -83,3 +84,10 @@ def test_a_large_clip_is_tracked_and_masked_in_planes(large_clip):
     for result in results:
         assert_both_ears(result.ears, result.index)
         assert all(ear.mask.mean() > 0.4 for ear in result.ears)
+
+
+@pytest.mark.parametrize(("bits", "kind"), [(10, np.uint16), (12, np.uint16), (12, np.float32)])
+def test_a_few_hot_pixels_do_not_darken_a_deep_picture(bits, kind, pictures):
+    deep = pictures[0].astype(kind) * 2 ** (bits - 8)
+    deep[5, 5:8] = 65535
+    assert np.abs(as_bgr_bytes(deep).astype(int) - pictures[0]).mean() < 1
