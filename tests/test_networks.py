@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from eartrack.core.results import Side
 from eartrack.detection.config import DEFAULT, PAPER, ModelConfig
+from eartrack.detection.ear_outputs import rectify, regress
 from eartrack.detection.ensemble import Ensemble, look
 from eartrack.detection.grouping import connected_sets, group
-from eartrack.detection.outputs import rectify, regress
 from eartrack.detection.pyramid import plan_pyramid
 from eartrack.detection.windows import Windows, alike, thinned
 from eartrack.imaging.octaves import Octaves

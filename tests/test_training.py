@@ -10,7 +10,7 @@ import torch
 from eartrack.core.errors import DatasetError
 from eartrack.core.results import Box, Ear, Side
 from eartrack.detection.config import DEFAULT, ModelConfig
-from eartrack.detection.outputs import LEFT, RIGHT
+from eartrack.detection.ear_outputs import LEFT, RIGHT
 from eartrack.formats.datasets import read_photos
 from eartrack.formats.labels import Label
 from eartrack.networks.model_files import locate

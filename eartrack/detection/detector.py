@@ -11,15 +11,14 @@ from eartrack.core.heads import EAR_ASPECT, EAR_DOWN, EAR_SHARE, Head
 from eartrack.core.results import Box, Ear, Floats, Side, Stance
 from eartrack.core.settings import Settings
 from eartrack.detection.config import ModelConfig
+from eartrack.detection.ear_outputs import LEFT, RIGHT
 from eartrack.detection.ensemble import SURE, Ensemble, hits_among
 from eartrack.detection.full_scan import full_scan_for
 from eartrack.detection.grouping import group, separately
-from eartrack.detection.outputs import LEFT, RIGHT
 from eartrack.detection.windows import Windows
 from eartrack.imaging.octaves import window_places
 from eartrack.imaging.stances import Slot, Strip
 from eartrack.imaging.views import Picture
-from eartrack.networks.backends import device_for_few_windows
 from eartrack.networks.model_files import Weights
 
 Guess = tuple[Picture, Ear]
@@ -44,7 +43,7 @@ class Detector:
         self.config = model.config
         self.device = device
         self.model_hash = model.digest()
-        self._ensemble = Ensemble(model, device_for_few_windows(self.config.large, device))
+        self._ensemble = Ensemble(model, device)
         self._full_scan = full_scan_for(model, self._ensemble, device, threads)
 
     def for_source(self) -> "Detector":

@@ -4,7 +4,7 @@ import numpy as np
 
 from eartrack.core.results import Floats
 from eartrack.detection.config import ModelConfig
-from eartrack.detection.outputs import BACKGROUND, rectify, regress
+from eartrack.detection.ear_outputs import BACKGROUND, rectify, regress
 from eartrack.detection.stage import Stage
 from eartrack.detection.windows import NO_WINDOWS, Windows, alike, thinned
 from eartrack.imaging.octaves import window_places

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eartrack.core.results import Floats
-from eartrack.detection.outputs import regress
+from eartrack.detection.ear_outputs import regress
 from eartrack.imaging.octaves import Place
 from eartrack.networks.layers import BOX_TERMS, NetworkConfig
 

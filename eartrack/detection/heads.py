@@ -84,11 +84,11 @@ class HeadDetector:
     def __init__(
         self, model: Weights[HeadModelConfig], threads: int = 1, device: str = "cpu"
     ) -> None:
-        """The scan runs on `device`, or is shared by `threads`. The rest is little work."""
+        """`threads` share the scan; all else is too little work to share."""
         self.config = config = model.config
         self.model_hash = model.digest()
         self._scan = Stage.on(device, model.part("scan", config.scan), threads)
-        self._confirm = Stage.on("cpu", model.part("confirm", config.confirm))
+        self._confirm = Stage.on(device, model.part("confirm", config.confirm))
 
     def find(
         self,

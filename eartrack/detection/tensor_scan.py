@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from eartrack.detection.outputs import rectify, regress
+from eartrack.detection.ear_outputs import rectify, regress
 from eartrack.detection.pyramid import Pyramid
 from eartrack.detection.windows import thinned
 from eartrack.imaging.octaves import octave_for

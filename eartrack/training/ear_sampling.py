@@ -5,7 +5,7 @@ import math
 import cv2
 
 from eartrack.core.results import Floats, Image, Side
-from eartrack.detection.outputs import BACKGROUND, LEFT, RIGHT
+from eartrack.detection.ear_outputs import BACKGROUND, LEFT, RIGHT
 from eartrack.formats.labels import Label
 from eartrack.training import augment
 from eartrack.training.corpus import Spot
