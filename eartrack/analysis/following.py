@@ -104,6 +104,16 @@ def same_ear(ear: Ear, others: list[Ear]) -> Ear | None:
     return min(near, key=lambda other: math.dist(other.box.centre, centre), default=None)
 
 
+def twins_ahead(batch: Sequence[Scanned], found: list[list[Ear]]) -> list[list[Ear | None]]:
+    """For each ear of each frame, the same one in the next key frame; None in a key frame."""
+    twins: list[list[Ear | None]] = []
+    ahead: list[Ear] = []
+    for scanned, ears in zip(batch[::-1], found[::-1], strict=True):
+        twins.append([None if scanned.is_key else same_ear(ear, ahead) for ear in ears])
+        ahead = ears if scanned.is_key else ahead
+    return twins[::-1]
+
+
 def moved(ear: Ear, across: float, down: float) -> Ear:
     box = ear.box
     if math.hypot(across, down) < tuning.SLOWEST_MOVE * box.size:

@@ -44,6 +44,8 @@ class MaskSteadier:
 
     def update(self, result: FrameResult) -> FrameResult:
         """Fit each mask, which comes on the detector's box, to the smoothed box."""
+        if not self._shapes and all(ear.mask is None for ear in result.ears):
+            return result
         now = result.time_s
         self._shapes = {n: kept for n, kept in self._shapes.items() if now - kept[0] < _FORGET_S}
         return replace(result, ears=tuple(self._steady(ear, now) for ear in result.ears))
