@@ -1,6 +1,7 @@
 """Messages and progress. Both go to standard error, which leaves standard output for results."""
 
 import sys
+import threading
 from collections.abc import Iterable, Iterator, Sized
 from contextlib import suppress
 from typing import NoReturn
@@ -11,6 +12,9 @@ from eartrack.cli.complaints import complain
 from eartrack.core.settings import Settings
 from eartrack.formats.record import SourceFacts
 from eartrack.sources.files import Gathered
+
+# tqdm's own lock is one between processes, which starts a further process to look after it.
+tqdm.set_lock(threading.RLock())
 
 
 def say(message: str) -> None:
