@@ -5,6 +5,7 @@ docs/formats.md describes a block. Records, drafts and the window's results all 
 
 import zlib
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -79,13 +80,16 @@ def unpack(block: bytes) -> list[Entry]:
     ]
 
 
+_unpacked = lru_cache(maxsize=32)(unpack)
+"""Enough for a stretch of a crowd, which is read one track after another."""
+
+
 class ShapeStore:
     """A list of shapes that only grows, and that takes little memory."""
 
     def __init__(self, blocks: Iterable[bytes] = ()) -> None:
         self._blocks = list(blocks)
         self._newest = unpack(self._blocks.pop()) if self._blocks else []
-        self._unpacked: dict[int, list[Entry]] = {}
 
     def add(self, entry: Entry) -> int:
         """Returns its position."""
@@ -101,13 +105,7 @@ class ShapeStore:
         number, place = divmod(position, BLOCK_EARS)
         if number == len(self._blocks):
             return self._newest[place].shape
-        if not (entries := self._unpacked.get(number)):
-            # Frames are read in order, and one may span two blocks. The mapping is replaced and
-            # not changed, since an export reads it from a thread of its own.
-            near = {n: kept for n, kept in self._unpacked.items() if abs(n - number) <= 4}
-            entries = unpack(self._blocks[number])
-            self._unpacked = near | {number: entries}
-        return entries[place].shape
+        return _unpacked(self._blocks[number])[place].shape
 
     def blocks(self) -> list[bytes]:
         return [*self._blocks, *([pack(self._newest)] if self._newest else [])]

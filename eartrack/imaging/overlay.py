@@ -33,7 +33,7 @@ _INK = (16, 16, 16)
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _SHIFT = 4
 """Bits of sub-pixel precision. Rounding to whole pixels would make a steady box shiver."""
-_LEAST_FOR_CURVES = 7
+_LEAST_FOR_CURVES = 5
 """An ear's size in label heights, below which more than its outline would hide it."""
 _WHITE = (255, 255, 255)
 
@@ -49,6 +49,10 @@ class View(NamedTuple):
     def place(self, box: Box, width: float) -> Box:
         x, y, across, down = (term * self.scale for term in box)
         return Box(width - x - across if self.mirror else x, y, across, down)
+
+    def point(self, point: Point, width: float) -> Point:
+        x, y = point[0] * self.scale, point[1] * self.scale
+        return width - x if self.mirror else x, y
 
 
 AS_IS = View()
@@ -104,8 +108,6 @@ def draw_overlay(
             _draw_mask(image, ear, view)
         frame = _frame_of(view.place(ear.box, width), ear.state is State.DETECTED or ear.corrected)
         _stroke(image, [paths[ear.track_id], *frame], colour_of(ear.person_id, ear.side), line)
-        if landmarks:
-            draw_landmarks(image, ear, view, text_px)
     for person in people:
         above = view.place(person.head, width)
         _draw_label(image, f"P{person.person_id}", colour_of(person.person_id), above, 0, text_px)
@@ -114,6 +116,8 @@ def draw_overlay(
         lean = 1 if (ear.side is Side.LEFT) != view.mirror else -1
         colour = colour_of(ear.person_id, ear.side)
         _draw_label(image, label(ear), colour, view.place(ear.box, width), lean, text_px)
+        if landmarks:
+            draw_landmarks(image, ear, view, text_px)
 
 
 def draw_landmarks(image: Image, ear: Ear, view: View = AS_IS, text_px: float = 11) -> None:
@@ -152,7 +156,7 @@ def _marks_of(person: Person, ears: Sequence[Ear], view: View, width: int) -> li
     for side, (x, y, _) in zip(Side, (person.left, person.right), strict=True):
         if side not in boxed:
             strokes += [[(x - arm, y + lean), (x + arm, y - lean)] for lean in (-arm, arm)]
-    return [[view.place(Box(*point, 0, 0), width).centre for point in each] for each in strokes]
+    return [[view.point(point, width) for point in each] for each in strokes]
 
 
 def _frame_of(box: Box, sure: bool) -> list[list[tuple[float, float]]]:

@@ -24,7 +24,9 @@ def upright_place(landmarks: Floats, size: tuple[int, int] = SIZE) -> Place:
     """The centre and axes of that view, for a picture's `warp`."""
     to_picture = upright_axes(landmarks)
     turned = landmarks @ to_picture
-    low, high = np.nanmin(turned, axis=0), np.nanmax(turned, axis=0)
+    known = turned[np.isfinite(turned[:, 0])]
+    low: Floats = known.min(axis=0)
+    high: Floats = known.max(axis=0)
     step = float((np.maximum(high - low, 1) / size).max()) / _FILL
     centre_x, centre_y = (to_picture @ (low + high) / 2).tolist()
     xx, xy, yx, yy = (step * to_picture).ravel().tolist()

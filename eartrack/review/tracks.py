@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -54,7 +54,9 @@ side when it is read, so corrections copy none of them.
 """
 Rows = NDArray[np.void]
 _FRAMES_AT_A_TIME = 256
-_attributes = attrgetter(*(each.attribute for each in _FIELDS))
+_FRAME, _SHAPE = Field("frame", int), Field("shape", int)
+_NAMES = tuple(each.attribute for each in _FIELDS)
+_attributes = attrgetter(*_NAMES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,14 +101,18 @@ class TrackRows:
         position = int(self.frames.searchsorted(frame))
         return position if self.frames[position] == frame else None
 
-    def ear(self, number: int, position: int, shapes: ShapeStore) -> Ear:
-        _, shape, *cells = self.rows[position].tolist()
-        values = {f.attribute: _value(f, cell) for f, cell in zip(_FIELDS, cells, strict=True)}
-        state = State.PREDICTED if values["score"] is None else State.DETECTED
-        if not math.isnan(shape):
-            fitted = shapes[int(shape)].fitted(rounded_box(values["box"]), self.side)
-            values[POINTS.attribute] = saved_points(fitted)
-        return Ear(track_id=number, side=self.side, state=state, **values)
+    def ears(self, number: int, frames: range, shapes: ShapeStore) -> Iterator[tuple[int, Ear]]:
+        """Those in these frames, each with its frame."""
+        rows = self.rows[slice(*self.frames.searchsorted([frames.start, frames.stop]))]
+        # A column at a time, since NumPy is slow to take a single row apart.
+        columns = [_values(each, rows[each.attribute]) for each in (_FRAME, _SHAPE, *_FIELDS)]
+        for frame, shape, *cells in zip(*columns, strict=True):
+            values = dict(zip(_NAMES, cells, strict=True))
+            if shape is not None:
+                fitted = shapes[shape].fitted(rounded_box(values["box"]), self.side)
+                values[POINTS.attribute] = saved_points(fitted)
+            state = State.PREDICTED if values["score"] is None else State.DETECTED
+            yield frame, Ear(track_id=number, side=self.side, state=state, **values)
 
 
 Tracks = Mapping[int, TrackRows]
@@ -118,10 +124,10 @@ def as_rows(ears: Iterable[tuple[int, int | None, Ear]]) -> Rows:
     return np.array([(frame, shape, *_attributes(ear)) for frame, shape, ear in ears], ROW)
 
 
-def _value(each: Field, cell: Any) -> Any:
+def _values(each: Field, column: NDArray[Any]) -> list[Any]:
     if each.parts:
-        return None if math.isnan(cell[0]) else each.kind(*cell.tolist())
-    return None if math.isnan(cell) else each.kind(cell)
+        return [None if math.isnan(cell[0]) else each.kind(*cell) for cell in column.tolist()]
+    return [None if math.isnan(cell) else each.kind(cell) for cell in column.tolist()]
 
 
 @dataclass
@@ -172,26 +178,32 @@ class Results:
         wanted = range(max(start, self.frames.start), min(stop, self.frames.stop))
         for offset in range(0, len(wanted), _FRAMES_AT_A_TIME):
             frames = wanted[offset : offset + _FRAMES_AT_A_TIME]
-            nearby = [
-                (number, track)
-                for number, track in sorted(self.tracks.items())
-                if track.extent.start < frames.stop and frames.start < track.extent.stop
-            ]
+            shown: dict[int, list[Ear]] = defaultdict(list)
+            for number, track in sorted(self.tracks.items()):
+                if track.extent.start < frames.stop and frames.start < track.extent.stop:
+                    for frame, ear in track.ears(number, frames, self.shapes):
+                        shown[frame].append(self._with_mask(frame, ear))
+            people_by_frame = self._terms_in(frames)
             for frame in frames:
-                ears = tuple(
-                    self._with_mask(frame, track.ear(number, position, self.shapes))
-                    for number, track in nearby
-                    if (position := track.position(frame)) is not None
-                )
+                ears = tuple(shown[frame])
                 is_skipped = not ears and bool(self._skipped_in(range(frame, frame + 1)))
                 time_s, wall_time = self.times[frame - self.first], self.wall_times.get(frame)
-                people = self.people_in(frame, ears)
+                people = tuple(person_from(terms, ears) for terms in people_by_frame[frame])
                 yield FrameResult(frame, time_s, ears, is_skipped, wall_time, people=people)
 
-    def people_in(self, frame: int, ears: Sequence[Ear] = ()) -> tuple[Person, ...]:
+    def people_in(self, frame: int) -> tuple[Person, ...]:
+        """With no ear seen."""
+        return tuple(
+            person_from(each, ()) for each in self._terms_in(range(frame, frame + 1))[frame]
+        )
+
+    def _terms_in(self, frames: range) -> dict[int, list[list[float]]]:
         # Not NumPy's search, which would first copy the whole column.
-        start, stop = (bisect_left(self.people[:, 0], end) for end in (frame, frame + 1))
-        return tuple(person_from(terms, ears) for terms in self.people[start:stop, 1:].tolist())
+        start, stop = (bisect_left(self.people[:, 0], end) for end in (frames.start, frames.stop))
+        by_frame = defaultdict(list)
+        for frame, *terms in self.people[start:stop].tolist():
+            by_frame[int(frame)].append(terms)
+        return by_frame
 
     def frames_by_person(self) -> dict[int, NDArray[np.int64]]:
         """Those in which each is in view."""
