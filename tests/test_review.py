@@ -146,3 +146,8 @@ def test_any_corrections_survive_saving_and_undo_restores_the_original(
     while review.can_undo:
         review.undo()
     assert export(review, folder / "undone.csv").read_bytes() == saved.read_bytes()
+
+
+def test_a_missing_csv_that_may_be_an_address_is_not_repeated(cli):
+    code, _, err = cli("export", "cam/live/KEY", "--coco", "a.json")
+    assert code == 1 and "cam" in err and "KEY" not in err

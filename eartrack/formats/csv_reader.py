@@ -30,6 +30,7 @@ from eartrack.formats.record import (
 )
 from eartrack.formats.safe_files import PARTIAL
 from eartrack.formats.saved_shapes import SavedShapes
+from eartrack.sources.files import require_folder
 
 Cells = dict[str, str]
 _MOST_ABSENT_FRAMES = 10_000_000
@@ -97,6 +98,7 @@ class SavedCsv:
 def load_csv(path: Path) -> SavedCsv:
     if is_address(path):
         raise ResultsError(f"{public_name(path)}: no such file")
+    require_folder(path)
     if path.is_dir():
         raise ResultsError(f"{path}: is a folder; name a CSV")
     record = read_record(record_path(path))

@@ -35,6 +35,8 @@ _SHIFT = 4
 """Bits of sub-pixel precision. Rounding to whole pixels would make a steady box shiver."""
 _LEAST_FOR_CURVES = 5
 """An ear's size in label heights, below which more than its outline would hide it."""
+_LEAST_FOR_DOTS = 3
+"""The same for the dots, which are left out if there is an outline to show instead."""
 _WHITE = (255, 255, 255)
 
 
@@ -131,9 +133,11 @@ def draw_landmarks(image: Image, ear: Ear, view: View = AS_IS, text_px: float = 
     points = (np.nan_to_num(shown - 0.5).clip(-1e6, 1e6) * 2**_SHIFT).round().astype(np.int32)
     line = max(round(text_px / 14), 1)
     if np.isfinite(shown).all():
-        is_large = ear.box.size * view.scale >= _LEAST_FOR_CURVES * text_px
-        curves = [points[curve] for curve in (CURVES if is_large else CURVES[:1])]
+        size = ear.box.size * view.scale / text_px
+        curves = [points[curve] for curve in (CURVES if size >= _LEAST_FOR_CURVES else CURVES[:1])]
         cv2.polylines(image, curves, False, _WHITE, line, cv2.LINE_AA, _SHIFT)
+        if size < _LEAST_FOR_DOTS:
+            return
     colour = colour_of(ear.person_id, ear.side)
     for point in points[[TOP, LOBE, TRAGUS]].tolist():
         for shade, radius in ((_INK, 2 * line + 2), (colour, 2 * line + 1)):
