@@ -10,7 +10,7 @@ from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
 
-from eartrack.cli.startup import prepare_process, start_logging
+from eartrack.cli.startup import prepare_process, share_cores, start_logging
 from eartrack.core.errors import SettingsError
 from eartrack.core.threads import usable_cores
 from eartrack.core.urls import public_name
@@ -33,7 +33,7 @@ def workers_from(options: Namespace, processes: int | None = None) -> Iterator[W
 @contextmanager
 def _processes(count: int, verbose: bool) -> Iterator[Executor]:
     spawning = multiprocessing.get_context("spawn")
-    executor = ProcessPoolExecutor(count, spawning, _start_worker, (verbose,))
+    executor = ProcessPoolExecutor(count, spawning, _start_worker, (count, verbose))
     try:
         yield executor
     except BaseException:
@@ -45,9 +45,10 @@ def _processes(count: int, verbose: bool) -> Iterator[Executor]:
         executor.shutdown()
 
 
-def _start_worker(verbose: bool) -> None:
+def _start_worker(count: int, verbose: bool) -> None:
     start_logging(verbose=verbose)
     prepare_process()
+    share_cores(max(usable_cores() // count, 1))
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 

@@ -53,8 +53,14 @@ class Journal:
         self.path = path
 
     def begin(self) -> None:
+        """Even with no chapter, it shows the next run whose unfinished outputs these are."""
         with naming_faults(self.path):
             self.path.touch()
+
+    def discard_if_empty(self) -> None:
+        with suppress(OSError):
+            if not self.path.stat().st_size:
+                self.path.unlink()
 
     def read(self) -> Iterator[Chapter]:
         """The whole ones. What a kill or a power cut has left after them is cut off."""

@@ -46,7 +46,7 @@ class LongFile:
         self._held = ExitStack()
 
     def __enter__(self) -> Self:
-        self._held.callback(self._close_unless_read)
+        self._held.callback(self._release)
         return self
 
     def __exit__(self, *error: Any) -> None:
@@ -128,6 +128,8 @@ class LongFile:
     def _from(self, start_s: float) -> Span:
         return self._source.span.within(Span(start_s))
 
-    def _close_unless_read(self) -> None:
+    def _release(self) -> None:
+        if self._journal and not self._last:
+            self._journal.discard_if_empty()
         if not self._pipeline:
             self._source.close()

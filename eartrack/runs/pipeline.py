@@ -18,6 +18,8 @@ from eartrack.sources.base import Frame, Source
 
 QUEUED_FRAMES = 16
 """Enough that the decoder need not wait while the worker scans."""
+_QUEUED_PIXELS, _LEAST_QUEUED_FRAMES = 21_000_000, 4
+"""Fewer large frames wait, to bound memory: ten at 1080p."""
 _QUEUED_RESULTS = 256
 _STOP_WAIT_S = 2.0
 
@@ -50,7 +52,9 @@ class Pipeline:
         """May be replaced while it runs."""
         self._source, self._models, self._on_capture = source, models, on_capture
         self._keep_frames = keep_frames or source.live
-        self._frames = Backlog() if source.live else Handoff[Frame | FrameResult](QUEUED_FRAMES)
+        fitting = max(_QUEUED_PIXELS // (source.width * source.height), _LEAST_QUEUED_FRAMES)
+        queued = min(fitting, QUEUED_FRAMES)
+        self._frames = Backlog() if source.live else Handoff[Frame | FrameResult](queued)
         self._results = Handoff[Analysed | Milestone](1 if self._keep_frames else _QUEUED_RESULTS)
         self._is_left = False
         # Daemons, so that a driver that never returns can't keep the program from ending.
