@@ -14,7 +14,7 @@ from distributed import LocalCluster
 from eartrack import DamagedVideoError, Settings
 from eartrack.analysis.stretches import STRETCH_S
 from eartrack.core.outputs import CSV, Outputs
-from eartrack.runs.journal import Journals
+from eartrack.runs.journal import Journal, Journals
 from eartrack.runs.run import Run
 from eartrack.runs.workers import Workers
 from eartrack.sources.base import WHOLE, Span
@@ -151,14 +151,14 @@ def test_a_journal_cut_anywhere_gives_the_same(lapse, models, threads, tmp_path,
     journals, settings = Journals(Outputs({CSV: tmp_path / "a.csv"})), replace(SETTINGS, masks=True)
     whole = tracked(lapse, models, settings=settings, journals=journals)
     (journal,) = tmp_path.glob("a.csv.*.partial")
-    content = journal.read_bytes()
+    content, chapters = journal.read_bytes(), list(Journal(journal).read())
     for share, tail, workers in ((0.6, b"", threads), (0.9, bytes(len(content)), None)):
         journal.write_bytes(content[: int(share * len(content))] + tail)
         assert (
             tracked(lapse, models, settings=settings, journals=journals, workers=workers) == whole
         )
         assert f"going on from {int(4 * share) * STRETCH_S:g} s" in caplog.text
-        assert journal.read_bytes() == content
+        assert list(Journal(journal).read()) == chapters
 
 
 @pytest.fixture

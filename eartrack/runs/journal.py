@@ -10,10 +10,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import msgspec
-import numpy as np
 
 from eartrack.analysis import stretches
 from eartrack.analysis.joins import Milestone
@@ -25,6 +23,7 @@ from eartrack.core.settings import Settings
 from eartrack.formats.record import SourceFacts, facts_of
 from eartrack.formats.safe_files import PARTIAL, naming_faults, unfinished_mark
 from eartrack.runs.facts import analysed_with
+from eartrack.runs.packing import packed, unpacked
 from eartrack.sources.base import Source, Span
 from eartrack.sources.opening import open_file
 
@@ -73,12 +72,12 @@ class Journal:
                     size, checksum = _HEADER.unpack(file.read(_HEADER.size))
                     if zlib.crc32(content := file.read(min(size, total))) != checksum:
                         break
-                    yield msgspec.msgpack.decode(content, type=Chapter, dec_hook=_as_array)
+                    yield unpacked(content, Chapter)
                     whole = file.tell()
             file.truncate(whole)
 
     def add(self, chapter: Chapter) -> None:
-        content = msgspec.msgpack.encode(chapter, enc_hook=_as_plain)
+        content = packed(chapter)
         with naming_faults(self.path), self.path.open("ab") as file:
             file.write(_HEADER.pack(len(content), zlib.crc32(content)) + content)
 
@@ -142,14 +141,3 @@ def expected_stretches(source: Source) -> float:
 
 def _is_unfinished(path: Path) -> bool:
     return not path.exists() or unfinished_mark(path).exists()
-
-
-def _as_plain(value: "np.ndarray[Any, Any] | np.generic") -> object:
-    if isinstance(value, np.generic):
-        return value.item()
-    return value.dtype.str, value.shape, value.tobytes()
-
-
-def _as_array(_: type, plain: Any) -> object:
-    kind, shape, content = plain
-    return np.frombuffer(content, kind).reshape(shape)

@@ -12,9 +12,11 @@ from eartrack.analysis.joins import Handover, Piece
 from eartrack.analysis.models import Models
 from eartrack.analysis.stretches import lead_in_of, start_of, stretch_at
 from eartrack.core.errors import DamagedVideoError, EartrackError, SourceError
+from eartrack.core.results import FrameResult
 from eartrack.core.settings import Settings
 from eartrack.formats.record import SourceFacts, fingerprint
 from eartrack.runs.file_pass import FilePass
+from eartrack.runs.packing import packed, unpacked
 from eartrack.sources.base import Source, Span
 from eartrack.sources.entries import Entries
 from eartrack.sources.video import Video
@@ -79,7 +81,23 @@ class Task:
     share: FilePass
 
 
-def run_task(task: Task) -> list[Piece | Handover]:
+class Parcel:
+    """A task's answer. The main process opens every one, so that is made quick."""
+
+    def __init__(self, items: list[Piece | Handover]) -> None:
+        self._results = packed([item.result for item in items if isinstance(item, Piece)])
+        self._rest = [
+            (item.stretch, item.surveys, item.keys) if isinstance(item, Piece) else item
+            for item in items
+        ]
+
+    def __iter__(self) -> Iterator[Piece | Handover]:
+        results = iter(unpacked(self._results, list[FrameResult]))
+        for item in self._rest:
+            yield item if isinstance(item, Handover) else Piece(item[0], next(results), *item[1:])
+
+
+def run_task(task: Task) -> Parcel:
     facts = task.facts
     with Video(task.video, task.share.span, task.models.threads) as video:
         if fingerprint(task.video) != facts.fingerprint:
@@ -89,14 +107,14 @@ def run_task(task: Task) -> list[Piece | Handover]:
         _loaded.clear()
         _loaded[key] = models
         frames = task.share.frames(video)
-        return list(task.share.analysed(video, frames, models, task.settings))
+        return Parcel(list(task.share.analysed(video, frames, models, task.settings)))
 
 
 def run_tasks(
     tasks: Iterator[Task], workers: Workers, is_stopped: Callable[[], bool]
-) -> Generator[list[Piece | Handover]]:
+) -> Generator[Parcel]:
     """In order, up to the first that meets a fault in the video. Few wait, so memory stays flat."""
-    executor, running = workers.start(), deque[Future[list[Piece | Handover]]]()
+    executor, running = workers.start(), deque[Future[Parcel]]()
     try:
         while True:
             more = islice(tasks, 2 * workers.count - len(running))
