@@ -1,6 +1,7 @@
 """The rules of guided capture, on made-up results."""
 
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -73,8 +74,9 @@ class Sitting(GuidedCapture):
         ([head(80)], [ear(LEFT, exposure=0.4, sharpness=0.2)], Prompt.MORE_LIGHT),
         ([head(-80)], [ear(RIGHT, uncovered=0.4)], Prompt.MOVE_HAIR),
         ([head(80)], [ear(LEFT, uncovered=0.4, x=0)], Prompt.CENTRE),
-        ([head(-50)], [ear(RIGHT, squareness=0.4)], Prompt.TURN_LEFT),
+        ([head(-55)], [ear(RIGHT)], Prompt.TURN_LEFT),
         ([head(80)], [ear(LEFT, squareness=0.4)], Prompt.HOLD_STILL),
+        ([head(80)], [ear(LEFT, uncovered=0.65)], Prompt.HOLD_STILL),
         ([head(80)], [], Prompt.MOVE_HAIR),
         ([head(80, size=80)], [], Prompt.COME_CLOSER),
         ([head(80, ear_x=99)], [], Prompt.CENTRE),
@@ -115,6 +117,14 @@ def test_the_best_side_on_picture_of_each_ear_is_the_one_kept(views):
         if SIDE_ON_DEG[0] <= (yaw if side is LEFT else -yaw) <= SIDE_ON_DEG[1]:
             best[side] = max(best.get(side, 0), seen.quality)
     assert {side: picture.ear.quality for side, picture in guide.pictures.items()} == best
+
+
+def test_a_profile_beats_a_slightly_better_three_quarter_view_but_not_a_far_better_one():
+    guide, kept = Sitting(), []
+    for yaw, sharpness in ((55, 1.0), (85, 0.6), (80, 0.95)):
+        guide.show([head(yaw)], [replace(ear(LEFT, sharpness=sharpness), head_yaw_deg=yaw)])
+        kept.append(guide.pictures[LEFT].ear.head_yaw_deg)
+    assert kept == [55, 55, 80]
 
 
 def test_a_camera_on_each_side_takes_both_ears_with_no_turning():

@@ -22,7 +22,7 @@ from eartrack.core.results import Ear, FrameResult, Image, Side
 from eartrack.formats.claims import claim_file
 from eartrack.formats.safe_files import naming_faults, write_whole
 from eartrack.imaging.upright import SIZE, upright_ear, upright_place
-from eartrack.runs.prompts import Prompt, is_good, is_side_on, prompt_for
+from eartrack.runs.prompts import Prompt, is_good, is_side_on, merit, prompt_for
 from eartrack.runs.sitter import Sighting, Sitter
 from eartrack.sources.base import Frame
 
@@ -190,5 +190,5 @@ def _improves_on(new: EarPicture, kept: EarPicture) -> bool:
     """A close-up could be anyone's, so a good picture gives way only to one of its own track."""
     has_heads = new.ear.person_id and kept.ear.person_id
     is_one_track = (new.camera, new.ear.track_id) == (kept.camera, kept.ear.track_id)
-    is_better = (new.ear.quality or 0) > (kept.ear.quality or 0)
+    is_better = merit(new.ear) > merit(kept.ear)
     return is_better and bool(has_heads or is_one_track or not is_good(kept.ear))

@@ -1,6 +1,5 @@
 """What to tell a person, so that the next picture of their ear is better than this one."""
 
-import math
 from enum import Enum
 
 import cv2
@@ -9,11 +8,13 @@ from eartrack.core.heads import EAR_SHARE
 from eartrack.core.results import Box, Ear, Person, Side
 from eartrack.sources.base import Frame
 
-SIDE_ON_DEG = (45.0, 120.0)
+SIDE_ON_DEG = (50.0, 120.0)
 """How far a head may be turned. Ears stand out, so they face the camera before a full profile."""
+_AIM_DEG = (60.0, 105.0)
+"""What is asked for: well within that, since a yaw can be out by ten degrees."""
 GOOD_QUALITY = 0.6
 WEAK_PART = 0.5
-_SQUAREST_DEG, _NEAR_ENOUGH_DEG = 80.0, 15.0
+_OBLIQUE_SHARE = 0.9
 _SMALL_EAR_PX = 32
 """Where the quality's part for size is a half."""
 _BRIGHT = 150
@@ -55,14 +56,21 @@ def is_good(ear: Ear) -> bool:
     return (ear.quality or 0) >= GOOD_QUALITY
 
 
+def merit(ear: Ear) -> float:
+    """Its quality, which alone can hardly tell a three-quarter view from a profile."""
+    is_oblique = ear.head_yaw_deg is not None and abs(ear.head_yaw_deg) < _AIM_DEG[0]
+    return (ear.quality or 0) * (_OBLIQUE_SHARE if is_oblique else 1)
+
+
 def prompt_for(side: Side, person: Person | None, ear: Ear | None, frame: Frame) -> Prompt:
     """`ear` is the one of that side, if it shows."""
     further, back = Prompt.TURN_RIGHT, Prompt.TURN_LEFT
     if side is Side.RIGHT:
         further, back = back, further
-    turn = back if person and turn_of(person, side) > _SQUAREST_DEG else further
-    if not is_side_on(side, person, ear):
-        return turn
+    if person and turn_of(person, side) > _AIM_DEG[1]:
+        return back
+    if not is_side_on(side, person, ear) or (person and turn_of(person, side) < _AIM_DEG[0]):
+        return further
     if not ear:
         assert person
         x, y, _ = person.left if side is Side.LEFT else person.right
@@ -72,18 +80,16 @@ def prompt_for(side: Side, person: Person | None, ear: Ear | None, frame: Frame)
         return Prompt.CENTRE if _is_cut(Box.around(x, y, size, size), frame) else Prompt.MOVE_HAIR
     if not (parts := ear.quality_parts) or is_good(ear):
         return Prompt.HOLD_STILL
-    # Causes before effects: a small or dim ear also looks blurred. With no weak part, the weakest.
-    weak = max(WEAK_PART, math.nextafter(min(parts), 2))
-    if parts.size < weak:
+    # Causes before effects: a small or dim ear also looks blurred.
+    if parts.size < WEAK_PART or parts.size == min(parts):
         return Prompt.COME_CLOSER
-    if parts.exposure < weak:
+    if parts.exposure < WEAK_PART:
         is_bright = max(cv2.mean(frame.image[ear.box.slices])) > _BRIGHT
         return Prompt.LESS_LIGHT if is_bright else Prompt.MORE_LIGHT
-    if parts.uncovered < weak:
+    if parts.uncovered < WEAK_PART:
         return Prompt.CENTRE if _is_cut(ear.box, frame) else Prompt.MOVE_HAIR
-    # Some ears are narrow from every side, and their owners must not be sent to and fro.
-    can_help = not person or abs(turn_of(person, side) - _SQUAREST_DEG) > _NEAR_ENOUGH_DEG
-    return turn if parts.squareness < weak and can_help else Prompt.HOLD_STILL
+    # On a head that is side-on already, a narrow ear is narrow, and no turn would help.
+    return further if parts.squareness < WEAK_PART and not person else Prompt.HOLD_STILL
 
 
 def _is_cut(box: Box, frame: Frame) -> bool:

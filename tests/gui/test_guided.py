@@ -33,7 +33,11 @@ def guiding(window, monkeypatch):
     return start
 
 
-def test_a_head_that_does_as_it_is_told_ends_with_both_ears_side_on(qtbot, window, guiding):
+def test_a_head_that_does_as_it_is_told_ends_with_both_ears_side_on(
+    qtbot, window, guiding, monkeypatch
+):
+    # A drawn head's ear may never count as good.
+    monkeypatch.setattr("eartrack.runs.guided_capture.PATIENCE_S", 2.0)
     yaw, camera, prompts, true_yaws = 0, [turned_head(0)], [], {}
     panel = guiding(camera)
 
@@ -56,7 +60,7 @@ def test_a_head_that_does_as_it_is_told_ends_with_both_ears_side_on(qtbot, windo
     for side, sign in ((Side.LEFT, 1), (Side.RIGHT, -1)):
         picture = panel.cards[side].view.picture
         # Also shows that nothing was drawn on the frame.
-        assert sign * true_yaws[picture.frame.image.tobytes()] >= SIDE_ON_DEG[0]
+        assert sign * true_yaws[picture.frame.image.tobytes()] >= 45
         saved = cv2.imread(str(panel.folder / f"Ann-Lee-{side}.png"))
         assert np.array_equal(saved, picture.image)
         assert [ear.side for ear in eartrack.detect(saved)] == [side]
