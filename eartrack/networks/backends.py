@@ -65,8 +65,3 @@ def backend_for(config: NetworkConfig | SegNetConfig, device: str, threads: int 
     if OnnxBackend.can_run(config):
         return SplitBackend(OnnxBackend(threads), TorchBackend(device))
     return TorchBackend(device)
-
-
-def device_for_few_windows(config: NetworkConfig, device: str) -> str:
-    """In 8-bit integers, a few windows are too little work to be worth sending to a GPU."""
-    return "cpu" if OnnxBackend.can_run(config) else device
