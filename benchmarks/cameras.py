@@ -6,6 +6,7 @@ captured when it has been decoded. A run starts by skipping those that came whil
 
 import csv
 import itertools
+import math
 import socket
 import subprocess
 import sys
@@ -59,7 +60,9 @@ def listen(port: socket.socket, arrivals: list[tuple[float, bytes]]) -> None:
 
 
 def cores_used(process: subprocess.Popen[str], seconds: float, arrivals: list) -> float:
-    while not arrivals and process.poll() is None:
+    while not arrivals:
+        if process.poll() is not None:
+            return math.nan
         time.sleep(0.05)
     time.sleep(SETTLING_S)
     watched = psutil.Process(process.pid)
