@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from eartrack.analysis.following import Scanned
 from eartrack.analysis.marking import with_landmarks
+from eartrack.analysis.masking import with_masks
 from eartrack.analysis.models import Models
 from eartrack.analysis.scanner import Scanner
 from eartrack.core.errors import DeviceError
@@ -84,8 +85,7 @@ class Analyser:
         found = [as_vouched(scanned.ears) for scanned in batch]
         found = with_landmarks(self._models.landmarker, batch, found, mirrored=settings.mirrored)
         if settings.masks and batch:
-            pictures = (scanned.picture for scanned in batch)
-            found = self._models.segmenter.refine(list(zip(pictures, found, strict=True)), settings)
+            found = with_masks(self._models.segmenter, batch, found, settings)
         for scanned, ears in zip(batch, found, strict=True):
             detected = scanned.frame.result(tuple(ears))
             results = self._tracker.update(
