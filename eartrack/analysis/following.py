@@ -31,11 +31,11 @@ class Scanned:
 
 
 def follow(
-    detector: Detector, guesses: Sequence[Guess], settings: Settings, trusted_from: float = math.inf
+    detector: Detector, guesses: Sequence[Guess], settings: Settings, *, between: bool = False
 ) -> list[Ear | None]:
     """For each guess, the ear that is there, with the guess's owner; None if it is too faint."""
     least, followed = tuning.HOLD_SHARE * detector.threshold(settings), []
-    found = detector.follow(guesses, settings, trusted_from)
+    found = detector.follow(guesses, settings, between=between)
     for (_, guess), ear in zip(guesses, found, strict=True):
         if ear and guess.person_id:
             person_id, yaw_deg = guess.person_id, guess.head_yaw_deg
@@ -79,7 +79,7 @@ def fill_between(
 def check(detector: Detector, spots: list[tuple[Scanned, Ear]], settings: Settings) -> None:
     """Give each frame the ear that is at its guess, which comes from a key frame close by."""
     guesses = [(scanned.picture, guess) for scanned, guess in spots]
-    found = follow(detector, guesses, settings, trusted_from=0)
+    found = follow(detector, guesses, settings, between=True)
     for (scanned, _), ear in zip(spots, found, strict=True):
         _add(scanned, ear)
 
@@ -122,13 +122,13 @@ def moved(ear: Ear, across: float, down: float) -> Ear:
 
 
 def _trace(detector: Detector, frames: list[Scanned], ears: list[Ear], settings: Settings) -> None:
+    """Follow each ear through these frames until it is lost."""
     for scanned in frames:
         if not (ears := [ear for ear in ears if _is_new(ear, scanned.ears)]):
             return
         found = follow(detector, [(scanned.picture, ear) for ear in ears], settings)
-        traced = non_maximum_suppression(ear for ear in found if ear)
-        scanned.ears += [ear for ear in traced if _is_new(ear, scanned.ears)]
-        ears = [new or old for old, new in zip(ears, found, strict=True)]
+        ears = non_maximum_suppression(ear for ear in found if ear)
+        scanned.ears += [ear for ear in ears if _is_new(ear, scanned.ears)]
 
 
 def _between(before: Ear, after: Ear, share: float) -> Ear:

@@ -1,13 +1,11 @@
 """The heads in a key frame: those that are still, those that have moved, and new ones."""
 
-import math
-
 from eartrack.analysis.depth import Depth
 from eartrack.analysis.finder import Finder, as_shown
 from eartrack.analysis.following import Scanned
 from eartrack.analysis.scenes import ChangeFinder, any_change, arrivals, cells_in
 from eartrack.core import tuning
-from eartrack.core.heads import Head, wrapped
+from eartrack.core.heads import Head
 from eartrack.core.results import Box
 from eartrack.core.settings import Settings
 from eartrack.detection.head_grouping import distinct
@@ -27,7 +25,7 @@ class HeadWatch:
         self.scanned: Box | None = None
         """The region of it that was scanned for new ones."""
         self.is_restless = False
-        """Whether a head came, went, moved or turned between the last two key frames."""
+        """Whether a head came, went or changed between the last two key frames."""
         self._finder, self._people = finder, people
         self._looks: dict[Head, Look] = {}
         self._stillness = Stillness[Head](tuning.STILL_PATCH)
@@ -54,9 +52,7 @@ class HeadWatch:
             # A doubtful head must go on proving itself, or one lucky score would make a person.
             if key not in still and self._people.tracks[key].confirmed:
                 self._stillness.note(head, picture, head.box)
-        self.is_restless = heads.keys() != self.heads.keys() or any(
-            _has_stirred(self.heads[key], head) for key, head in heads.items()
-        )
+        self.is_restless = heads.keys() != still.keys() or heads.keys() != self.heads.keys()
         self.heads = heads
 
     def _followed(self, picture: Picture, near: list[Head], settings: Settings) -> list[Head]:
@@ -89,9 +85,3 @@ class HeadWatch:
             return []
         new = self._finder.heads.find(picture, least, tuning.NEW_HEAD, self.scanned, sure, effort)
         return as_shown(new, settings)
-
-
-def _has_stirred(before: Head, after: Head) -> bool:
-    move = math.dist(before.box.centre, after.box.centre) / after.box.size
-    turn_deg = abs(wrapped(after.yaw_deg - before.yaw_deg))
-    return move > tuning.RESTLESS_MOVE or turn_deg > tuning.RESTLESS_TURN_DEG

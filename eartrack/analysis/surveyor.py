@@ -1,6 +1,5 @@
 """The work done on a key frame: following heads, finding new ones, and looking for their ears."""
 
-import math
 from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
@@ -10,10 +9,9 @@ from eartrack.analysis.finder import Finder
 from eartrack.analysis.following import Scanned, follow, moved, same_ear
 from eartrack.analysis.head_watch import HeadWatch
 from eartrack.core import tuning
-from eartrack.core.heads import Head
+from eartrack.core.heads import Head, facing
 from eartrack.core.results import Box, Ear, Side
 from eartrack.core.settings import Settings
-from eartrack.detection.ensemble import SURE
 from eartrack.detection.grouping import non_maximum_suppression
 from eartrack.detection.ownership import claim, vouched
 from eartrack.imaging.patches import Stillness
@@ -46,7 +44,7 @@ class Surveyor:
         self.watch.update(scanned, depth, settings)
         heads = self.watch.heads
 
-        ears = self._followed(scanned, heads, depth, settings)
+        ears = self._followed(scanned, heads, settings)
         threshold = finder.ears.threshold(settings)
         clear = (ear for ear in self._ears if ear.strength >= tuning.clear_score(threshold))
         bereft = {ear.person_id for ear in clear if not same_ear(ear, ears)}
@@ -78,14 +76,13 @@ class Surveyor:
     ) -> bool:
         """Whether a hidden ear can have come out since it was last looked for."""
         slot, side = (key, expected.side), tuning.EAR_SURROUNDINGS * expected.box.size
-        if key not in all_over and self._tried.holds(slot, picture):
+        is_averted = facing(self.watch.heads[key].yaw_deg, expected.side) < tuning.AVERTED
+        if key not in all_over and (is_averted or self._tried.holds(slot, picture)):
             return False
         self._tried.note(slot, picture, Box.around(*expected.box.centre, side, side))
         return True
 
-    def _followed(
-        self, scanned: Scanned, heads: dict[int, Head], depth: Depth, settings: Settings
-    ) -> list[Ear]:
+    def _followed(self, scanned: Scanned, heads: dict[int, Head], settings: Settings) -> list[Ear]:
         """The known ears, each looked for where its head, or else its speed, has taken it."""
         frame, guesses = scanned.frame, [ear for ear, _ in self._missed]
         for ear, carried_on in zip(self._ears, self.expected_ears(frame.time_s), strict=True):
@@ -94,10 +91,7 @@ class Surveyor:
                 guesses.append(moved(ear, x - ear.box.centre[0], y - ear.box.centre[1]))
             else:
                 guesses.append(carried_on)
-        # One network can't be left to vouch for an ear for ever.
-        trusted_from = SURE if depth < Depth.THOROUGH else math.inf
-        places = [(scanned.picture, ear) for ear in guesses]
-        found = follow(self._finder.ears, places, settings, trusted_from)
+        found = follow(self._finder.ears, [(scanned.picture, ear) for ear in guesses], settings)
         ears, others = claim(heads, non_maximum_suppression(ear for ear in found if ear))
         clear = tuning.clear_score(self._finder.ears.threshold(settings))
         for ear in others:

@@ -40,8 +40,8 @@ HEAD_PER_EAR = 7 / 3
 GLANCED_HEAD = 1.3
 """A glance starts at this many smallest heads, and so costs half. Of the smallest ears, 96% are on
 a head that is larger still."""
-RESTLESS_MOVE, RESTLESS_TURN_DEG, RESTLESS_S = 0.05, 5.0, 0.06
-"""Live, once a head has moved or turned this much between two key frames, the next is this soon."""
+RESTLESS_S = 0.06
+"""Live, between key frames while a head is not still. Its filter lags if they are further apart."""
 CLOSE_UP_SHARE = 0.15
 """Of a picture's shorter side. The head round a larger ear may not fit in the picture."""
 NEW_HEAD, HOLD_HEAD, SURE_HEAD = 0.6, 0.2, 0.9
@@ -102,6 +102,8 @@ FAINT_S = 0.3
 """An ear that is never clear shows after this long without a miss, if it is on a sure head."""
 FAR_SIDE, FAR_SIDE_SCORE = -0.35, 0.7
 """Under 1% of the training ears face away by more, so there a track needs this score to show."""
+AVERTED = -0.55
+"""One that faces away by more than this is looked for only in a search all over its head."""
 OWN_EAR_RATIO, OWN_EAR_SHIFT = 1.45, 0.14
 """How far a faint ear's size, and its height in heads, may be from those that it had when clear.
 Beyond that it is a tuft of hair beside whatever hides the ear."""

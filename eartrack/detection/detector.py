@@ -1,7 +1,6 @@
 """From a picture to its ears."""
 
 import copy
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -93,17 +92,18 @@ class Detector:
         return self._grouped(windows, strip, settings)
 
     def follow(
-        self, guesses: Sequence[Guess], settings: Settings, trusted_from: float = math.inf
+        self, guesses: Sequence[Guess], settings: Settings, *, between: bool = False
     ) -> list[Ear | None]:
         """For each, the ear that is close to it, however weak, at a small part of a scan's cost.
 
-        It costs less again for guesses whose scores reach `trusted_from`, if they prove right.
+        It costs less again `between` key frames, where the guesses are mostly right.
         """
         if not guesses:
             return []
         strip, boxes = _laid_out(guesses)
         scores = np.array([ear.strength for _, ear in guesses])
-        return _one_each(self._ensemble.check(strip, boxes, scores, trusted_from), strip, settings)
+        look_again = self._ensemble.check if between else self._ensemble.follow
+        return _one_each(look_again(strip, boxes, scores), strip, settings)
 
     def try_at(self, guesses: Sequence[Guess], settings: Settings) -> list[Ear | None]:
         """The same for places where there is mostly no ear, with L's best window round each."""

@@ -67,26 +67,26 @@ class Ensemble:
             verdicts = verdicts.joined(self.confirm(picture, self._locate(picture, sure[faded])))
         return verdicts.positive()
 
-    def check(self, picture: Viewable, boxes: Floats, scores: Floats, least: float) -> Windows:
-        """`follow`, for boxes that should be on their ears already.
+    def check(self, picture: Viewable, boxes: Floats, scores: Floats) -> Windows:
+        """`follow`, for boxes that come from a sighting close by and so should be on their ears.
 
-        An ear that scored at least `least` needs S alone, as long as that hardly moves the box and
-        is well above that score. S can't make a doubtful ear any surer than all three did.
+        S alone will do, as long as it hardly moves the box and scores well above that sighting. It
+        can't make a doubtful ear any surer than all three networks did.
         """
-        tried = np.flatnonzero((scores >= least) & (not self.config.needs_fine_grid))
-        if not len(tried):
+        if self.config.needs_fine_grid:
             return self.follow(picture, boxes, scores)
-        placed, before = boxes[tried], scores[tried]
-        checked = look(self.small, picture, placed)
-        is_close = np.abs(checked.boxes - placed).max(axis=1) < _CLOSE * placed[:, 3]
-        is_sure = before >= SURE
+        checked, is_sure = look(self.small, picture, boxes), scores >= SURE
+        is_close = np.abs(checked.boxes - boxes).max(axis=1) < _CLOSE * boxes[:, 3]
         holds = is_close & (
-            checked.scores.max(axis=1) >= np.where(is_sure, _SURE_ALONE, before**0.5)
+            checked.scores.max(axis=1) >= np.where(is_sure, _SURE_ALONE, scores**0.5)
         )
-        capped = checked.scores * np.where(is_sure, 1, before)[:, None]
-        held, rest = Windows(checked.boxes[holds], capped[holds]), np.ones(len(boxes), bool)
-        rest[tried[holds]] = False
-        return held.joined(self.follow(picture, boxes[rest], scores[rest])) if rest.any() else held
+        capped = checked.scores * np.where(is_sure, 1, scores)[:, None]
+        held = Windows(checked.boxes[holds], capped[holds])
+        return (
+            held
+            if holds.all()
+            else held.joined(self.follow(picture, boxes[~holds], scores[~holds]))
+        )
 
     def best_around(self, picture: Viewable, boxes: Floats) -> Windows:
         """L's best window within about an ear of each box, if it is positive."""

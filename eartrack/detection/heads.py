@@ -47,6 +47,8 @@ _QUARTER_TURNS = [
 ]
 _HOPELESS = -3.0
 """The log-odds under which a look is not followed by another."""
+_PLAIN = 3.0
+"""The log-odds from which a head that both networks find upright needs no vote on its roll."""
 _CENTRED_IOU, _UPRIGHT_DEG = 0.7, 20.0
 """A window that fitted its head this well has given a reading that another would not improve."""
 _VIEW_GROWTH = 1.4
@@ -78,7 +80,8 @@ class HeadDetector:
 
     A small network scans the pyramid, and gives each hit a rough box and roll. A larger one then
     looks at each hit through a window that is turned to stand the head upright. Its first look
-    corrects the box, four more vote on the roll, and the last sees the head as it knows heads best.
+    corrects the box, four more vote on the roll if that is in doubt, and the last sees the head as
+    it knows heads best.
     """
 
     def __init__(
@@ -110,9 +113,16 @@ class HeadDetector:
         if not len(poses):
             return []
         first = self.look(picture, poses)
-        heads = self._settled(
-            picture, self._voted(picture, first.poses[first.log_odds > effort.hopeless])
-        )
+        # Once corrected, hits that were apart often prove to be on one head.
+        rows = np.argsort(-first.log_odds, kind="stable")[
+            : np.sum(first.log_odds > effort.hopeless)
+        ]
+        rows = rows[best_on_each_spot(first.poses[rows], 1)]
+        corrected, rolls = first.poses[rows], np.array([poses[rows, 4], first.poses[rows, 4]])
+        is_upright = np.cos(rolls).min(axis=0) > math.cos(math.radians(_UPRIGHT_DEG))
+        doubtful = ~is_upright | (first.log_odds[rows] < _PLAIN)
+        corrected[doubtful] = self._voted(picture, corrected[doubtful])
+        heads = self._settled(picture, corrected)
         least = self.config.threshold if threshold is None else threshold
         return distinct(head for head in heads if head.score >= least)
 
