@@ -1,4 +1,4 @@
-"""Frame rates beside the peers, with accuracy next to each. Run it on an idle machine."""
+"""Frame rates beside the peers, as ratios from one run. Run it on an idle machine."""
 
 import itertools
 import os
@@ -13,7 +13,6 @@ from statistics import fmean
 from typing import NamedTuple
 
 import cv2
-import numpy as np
 
 import eartrack
 from benchmarks.common import (
@@ -26,21 +25,27 @@ from benchmarks.common import (
     write_like,
 )
 from benchmarks.peers import Haar, Yolo
+from eartrack.analysis.models import Models
 from eartrack.core.results import Ear, Image
 from eartrack.formats.datasets import read_photos
-from eartrack.runs.demo import portrait
+from eartrack.imaging.octaves import Octaves
 from eartrack.runs.handoff import Handoff
 from eartrack.runs.pipeline import QUEUED_FRAMES
+from eartrack.sources.portrait import portrait
 from eartrack.sources.stills import read_image
 from eartrack.sources.video import Video
 from eartrack.training.metrics import Tally
 
 Detect = Callable[[Image], list[Ear]]
-SPEED_COLUMNS = ("Decoding alone", "eartrack", "YOLOv9-N", "Against YOLOv9-N")
+SPEED_COLUMNS = ("Decoding alone", "eartrack", "YOLOv9-N", "Against YOLOv9-N", "Of decoding alone")
 _REPEATS = 3
-_TURNS = 5
-_HAAR_FRAMES = 8
+_TURNS = 2
+_PEER_FRAMES, _HAAR_FRAMES = 100, 8
+"""A peer takes as long over one frame as over another, so these few give its rate."""
+_HELD_FRAMES = 120
 _1080P = (1920, 1080)
+_CROWDED = ("classroom_walk_out", "four_people", "crowd_walking")
+_720P = ("selfie_glasses", "father_daughter", "four_people", "classroom_walk_out")
 
 
 def timed[Result](work: Callable[[], Result], repeats: int = _REPEATS) -> tuple[float, Result]:
@@ -74,7 +79,7 @@ def decode(clip: Path) -> list[list[Ear]]:
 def fastest_peer(path: Path, trial: Callable[[Detect], object]) -> Yolo:
     """With all cores, or with one left for decoding, whichever suits it."""
     counts = {os.cpu_count() or 1, max((os.cpu_count() or 1) - 1, 1)}
-    return min((Yolo(path, n) for n in counts), key=lambda peer: timed(partial(trial, peer))[0])
+    return min((Yolo(path, n) for n in counts), key=lambda peer: timed(partial(trial, peer), 2)[0])
 
 
 def side_by_side[Result](
@@ -86,69 +91,99 @@ def side_by_side[Result](
 
 
 class Race(NamedTuple):
-    decoding_s: float
-    ours_s: float
-    ours: list[Sequence[Ear]]
-    peer_s: float
-    peer: list[Sequence[Ear]]
+    """In frames a second."""
+
+    decoding: float
+    ours: float
+    peer: float
+    found: list[Sequence[Ear]]
 
     def speeds(self) -> list[object]:
-        rates = (round(len(self.ours) / s) for s in (self.decoding_s, self.ours_s, self.peer_s))
-        return [*rates, f"{self.peer_s / self.ours_s:.1f}×"]
+        ratios = f"{self.ours / self.peer:.1f}×", f"{self.ours / self.decoding:.0%}"
+        return [*map(round, self[:3]), *ratios]
 
 
-def race(clip: Path, peer: Path, turns: int = _TURNS) -> Race:
+def race(clip: Path, peer: Path, **settings: bool) -> Race:
     next(eartrack.track(clip))  # Importing and loading are not what is timed.
-    yolo = fastest_peer(peer, partial(run_on, clip, limit=30))
-    (decoding_s, _), ours, theirs = side_by_side(
-        partial(decode, clip), partial(track, clip), partial(run_on, clip, yolo), turns=turns
+    yolo = fastest_peer(peer, partial(run_on, clip, limit=15))
+    runs = side_by_side(
+        partial(decode, clip),
+        partial(track, clip, **settings),
+        partial(run_on, clip, yolo, _PEER_FRAMES),
     )
-    return Race(decoding_s, *ours, *theirs)
+    return Race(*(len(frames) / seconds for seconds, frames in runs), found=runs[1][1])
+
+
+def clip_called(name: str, options: Namespace) -> Path:
+    return next(clip for clip in clips_in(options.material / "video/ears") if clip.stem == name)
+
+
+def size_of(clip: Path) -> tuple[int, int]:
+    with Video(clip) as video:
+        return video.width, video.height
 
 
 def clips_to_time(material: Path) -> Iterator[Path]:
     yield from clips_in(material / "video/ears") + clips_in(material / "video/empty")
     with tempfile.TemporaryDirectory() as folder:
-        for name, source, tiles in (
-            ("father_daughter, enlarged", "father_daughter.mp4", 1),
-            ("eight ears", "webcam_small_turns.mp4", 2),
-        ):
-            yield in_1080p(material / "video/ears" / source, tiles, Path(folder, f"{name}.mp4"))
+        source = material / "video/ears/father_daughter.mp4"
+        enlarged = (cv2.resize(image, _1080P) for image in images_of(source))
+        yield write_like(source, enlarged, Path(folder, "father_daughter, enlarged.mp4"))
 
 
-def in_1080p(clip: Path, tiles: int, path: Path) -> Path:
-    """The clip's first 300 frames, repeated this many times across and down."""
-    images = itertools.islice(images_of(clip), 300)
-    tiled = (cv2.resize(np.tile(image, (tiles, tiles, 1)), _1080P) for image in images)
-    return write_like(clip, tiled, path)
-
-
-def video(options: Namespace) -> None:
-    haar = Haar(options.material / "peers")
+def clips(options: Namespace) -> None:
+    """From 720p on, four fifths of the decoder's own rate would also do."""
 
     def rows() -> Iterator[list[object]]:
         for clip in clips_to_time(options.material):
-            run = race(clip, options.peer)
-            _, full = timed(partial(track, clip, exhaustive=True), 1)
+            run, size = race(clip, options.peer), size_of(clip)
+            aim = 6.0
+            if min(size) >= 720:
+                aim = min(2.5 if clip.stem in _CROWDED else 3, 0.8 * run.decoding / run.peer)
+            yield [clip.stem, "{}×{}".format(*size), *run.speeds(), f"{aim:.1f}×"]
+
+    print_table(("Frames/s", "Size", *SPEED_COLUMNS, "Aim"), rows())
+
+
+def exhaustive(options: Namespace) -> None:
+    names = ("foreman", "stage_cuts_profiles", "father_daughter")
+    runs = ((n, race(clip_called(n, options), options.peer, exhaustive=True)) for n in names)
+    print_table(("Frames/s, `--exhaustive`", *SPEED_COLUMNS), ([n, *r.speeds()] for n, r in runs))
+
+
+def update(options: Namespace) -> None:
+    """On frames that are decoded already."""
+
+    def tracked(frames: list[tuple[Image, float]]) -> list[object]:
+        return list(itertools.starmap(eartrack.Tracker().update, frames))
+
+    def detected(frames: list[tuple[Image, float]]) -> list[object]:
+        return [yolo(image) for image, _ in frames]
+
+    yolo, rows = fastest_peer(options.peer, lambda peer: [peer(portrait()) for _ in range(9)]), []
+    eartrack.Tracker().update(portrait(), 0)
+    for name in _720P:
+        with Video(clip_called(name, options)) as video:
+            frames = [(f.image, f.time_s) for f in itertools.islice(video.frames(), _HELD_FRAMES)]
+        (ours_s, _), (peer_s, _) = side_by_side(partial(tracked, frames), partial(detected, frames))
+        rates = (round(len(frames) / seconds) for seconds in (ours_s, peer_s))
+        rows.append((name, *rates, f"{peer_s / ours_s:.1f}×"))
+    print_table(("Frames/s, 720p", "`Tracker.update`", "YOLOv9-N", "Against YOLOv9-N"), rows)
+
+
+def peers(options: Namespace) -> None:
+    """Haar's speed and YOLOv9-N's accuracy on the clips, which take minutes to measure."""
+    haar, yolo = Haar(options.material / "peers"), Yolo(options.peer)
+
+    def rows() -> Iterator[list[object]]:
+        for clip in clips_in(options.material / "video/ears"):
+            ours_s, ours = timed(partial(track, clip), 2)
             haar_s, _ = timed(partial(run_on, clip, haar, _HAAR_FRAMES), 1)
-            tallies = [score_clip(clip, found) for found in (run.ours, full, run.peer)]
-            with Video(clip) as opened:
-                size = f"{opened.width}×{opened.height}"
-            yield [
-                *(clip.stem, size, *run.speeds()),
-                f"{haar_s / _HAAR_FRAMES * len(run.ours) / run.ours_s:.0f}×",
-                *(tally.f1 if tally else "" for tally in tallies),
-            ]
+            tallies = (score_clip(clip, found) for found in (ours, run_on(clip, yolo)))
+            against = f"{haar_s / _HAAR_FRAMES * len(ours) / ours_s:.0f}×"
+            yield [clip.stem, against, *(tally.f1 if tally else "" for tally in tallies)]
 
-    speeds = (*SPEED_COLUMNS, "Against Haar")
-    print_table(("Clip", "Size", *speeds, "F1", "F1, exhaustive", "F1, YOLOv9-N"), rows())
-
-
-def quick(options: Namespace) -> None:
-    """One turn on each real clip, and only against YOLOv9-N."""
-    clips = clips_in(options.material / "video/ears") + clips_in(options.material / "video/empty")
-    rows = ([clip.stem, *race(clip, options.peer, turns=1).speeds()] for clip in clips)
-    print_table(("Clip", *SPEED_COLUMNS), rows)
+    print_table(("Clip", "Against Haar", "F1", "F1, YOLOv9-N"), rows())
 
 
 def stills(options: Namespace) -> None:
@@ -165,7 +200,6 @@ def stills(options: Namespace) -> None:
     }
     times = side_by_side(*(partial(on_all, detect) for detect in detectors.values()))
     runs = dict(zip(detectors, times, strict=True))
-    runs["Haar"] = timed(partial(on_all, Haar(options.material / "peers")), 1)
     rows = []
     for name, (seconds, found) in runs.items():
         tally = Tally()
@@ -183,28 +217,35 @@ def stills(options: Namespace) -> None:
 
 
 def masks(options: Namespace) -> None:
-    eartrack.detect(portrait(), eartrack.Settings(masks=True))  # Loads the SegNet.
-    rows = []
-    for name in ("father_daughter.mp4", "selfie_glasses.mp4", "webcam_small_turns.mp4"):
-        clip = options.material / "video/ears" / name
+    """Beside what it takes to segment every ear in every frame."""
+    settings, rows = eartrack.Settings(masks=True), []
+    eartrack.detect(portrait(), settings)  # Loads the SegNet.
+    segmenter = Models(settings).segmenter
+    for name in ("father_daughter", "selfie_glasses", "webcam_small_turns"):
+        clip = clip_called(name, options)
         (plain_s, found), (masked_s, _) = side_by_side(
             *(partial(track, clip, masks=on) for on in (False, True))
         )
-        ears = sum(map(len, found))
-        rows.append(
-            (
-                clip.stem,
-                f"{ears / len(found):.1f}",
-                round(len(found) / masked_s),
-                f"{1000 * (masked_s - plain_s) / ears:.1f}",
-            )
-        )
-    print_table(("Clip, with masks", "Ears in a frame", "Frames/s", "Added ms for each ear"), rows)
+        some = [
+            (Octaves(image), list(ears))
+            for image, ears in zip(images_of(clip), found[:40], strict=False)
+        ]
+        every_s, _ = timed(partial(segmenter.refine, some, settings))
+        added_ms = 1000 * (masked_s - plain_s) / sum(map(len, found))
+        every_ms = 1000 * every_s / sum(len(ears) for _, ears in some)
+        costs = (f"{cost:.2f}" for cost in (added_ms, every_ms, added_ms / every_ms))
+        rows.append((name, round(len(found) / masked_s), *costs))
+    print_table(
+        ("With masks", "Frames/s", "Added ms for each ear", "To segment one", "Share"), rows
+    )
 
 
-PARTS = {"quick": quick, "video": video, "stills": stills, "masks": masks}
+USUAL_PARTS = {part.__name__: part for part in (clips, exhaustive, update, stills, masks)}
+PARTS = USUAL_PARTS | {"peers": peers}
 
 if __name__ == "__main__":
-    options = parser_for(__doc__, PARTS, peer=True).parse_args()
+    parser = parser_for(__doc__, PARTS, peer=True)
+    parser.set_defaults(only=list(USUAL_PARTS))
+    options = parser.parse_args()
     for part in options.only:
         PARTS[part](options)

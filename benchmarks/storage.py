@@ -70,7 +70,7 @@ def rows(options: Namespace) -> Iterator[list[object]]:
     with tempfile.TemporaryDirectory() as folder:
         for name in options.only:
             run = race(store(source, KINDS[name], Path(folder, "clip.mp4")), options.peer)
-            yield [name, *run.speeds(), f"{np.mean([len(ears) for ears in run.ours]):.1f}"]
+            yield [name, *run.speeds(), f"{np.mean([len(ears) for ears in run.found]):.1f}"]
 
 
 if __name__ == "__main__":
