@@ -144,7 +144,7 @@ def sharing(material: Path, folder: Path) -> None:
     """The serial share is the main process's CPU time, less its start, over a one-core run's."""
 
     def rows() -> Iterator[list[object]]:
-        for name, seconds in ((_SMALL, 480), (_MEDIUM, 170)):
+        for name, seconds in ((_SMALL, 480), (_MEDIUM, 120)):
             command = (*_track(folder), video := lengthened(material, name, seconds, folder))
             start = run_program(*command, "--end", 0.01)
             alone = run_program(*command, "--jobs", 1, cores=1)

@@ -48,8 +48,8 @@ def run_archive(options: Namespace, named: list[Path], settings: Settings, span:
 
     endings: Counter[Ending] = Counter({Ending.FAILED: len(gathered.faults)})
     # Only a process with a task is started, so a few short videos leave some unused.
-    processes = usable_cores() if len(jobs) <= at_once else at_once
-    with workers_from(options, processes) as workers:
+    spare_cores = usable_cores() if len(jobs) <= at_once else 1
+    with workers_from(options, spare_cores, at_once) as workers:
         for outcome in progress(run_jobs(jobs, workers), "Videos", "video", len(jobs)):
             endings[outcome.ending] += 1
             if outcome.message:

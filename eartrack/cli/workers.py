@@ -16,15 +16,18 @@ from eartrack.core.threads import usable_cores
 from eartrack.core.urls import public_name
 from eartrack.runs.workers import Workers
 
+_MOST_FOR_ONE_FILE = 16
+"""The main process could not keep up with more, and each takes memory."""
+
 
 @contextmanager
-def workers_from(options: Namespace, processes: int | None = None) -> Iterator[Workers]:
-    """Unless the options say otherwise, so many processes, or one for each core."""
+def workers_from(options: Namespace, cores: int, videos_at_once: int = 1) -> Iterator[Workers]:
+    """Unless the options say otherwise, a process for each of these cores, or of these videos."""
     if options.dask:
         with _cluster(options.dask) as workers:
             yield workers
         return
-    count = options.jobs or processes or usable_cores()
+    count = options.jobs or max(min(cores, _MOST_FOR_ONE_FILE), videos_at_once)
     with ExitStack() as held:
         start = cache(lambda: held.enter_context(_processes(count, options.verbose)))
         yield Workers(start, count, were_asked_for=(options.jobs or 0) > 1)
