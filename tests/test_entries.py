@@ -32,18 +32,18 @@ def decoded(monkeypatch):
     return frames
 
 
-def read(path, span=WHOLE):
+def read(path, span=WHOLE, *allowed):
     frames = []
-    with suppress(DamagedVideoError), Video(path, span, 1) as video:
+    with suppress(*allowed), Video(path, span, 1) as video:
         frames += ((f.index, f.time_s, f.image.tobytes()) for f in video.frames())
     return frames
 
 
-def assert_same_ranges(path):
-    whole, random = read(path), Random(path.name)
+def assert_same_ranges(path, *allowed):
+    whole, random = read(path, WHOLE, *allowed), Random(path.name)
     for _, start_s, _ in random.sample(whole, 4) + whole[::20]:
         span = Span(start_s, start_s + 0.2)
-        assert read(path, span) == [frame for frame in whole if span.holds(frame[1])]
+        assert read(path, span, *allowed) == [frame for frame in whole if span.holds(frame[1])]
     return whole
 
 
@@ -97,7 +97,7 @@ def test_nor_behind_an_edit_list_or_in_a_recording_begun_midway(small, decoded, 
 def test_a_file_that_can_not_be_entered_is_decoded_up_to_the_range(name, options, small, tmp_path):
     path = encode(tmp_path / name, small, **options)
     path.write_bytes(path.read_bytes() * (1 + ("twice" in name)))
-    assert_same_ranges(path)
+    assert_same_ranges(path, *[DamagedVideoError] * ("twice" in name))
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.ts", "a.mkv"])
@@ -108,8 +108,8 @@ def test_frames_lost_before_a_range_are_not_counted(name, pictures, tmp_path):
         content, at = bytearray(intact), random.randrange(len(intact) // 5, len(intact) // 2)
         content[at : at + 3000] = random.randbytes(3000)
         path.write_bytes(content)
-        whole = read(path)
-        assert [f[:2] for f in read(path, span)] == [f[:2] for f in whole if span.holds(f[1])]
+        whole, part = (read(path, each, DamagedVideoError) for each in (WHOLE, span))
+        assert [f[:2] for f in part] == [f[:2] for f in whole if span.holds(f[1])]
         lost += 120 - len(whole)
     assert lost
 
