@@ -72,7 +72,7 @@ class Surveyor:
         return self._finder.for_headless(picture, settings, any_size=any_size)
 
     def _is_worth_trying(
-        self, picture: Picture, all_over: Collection[int], key: int, expected: Ear
+        self, picture: Picture, all_over: Collection[int | None], key: int, expected: Ear
     ) -> bool:
         """Whether a hidden ear can have come out since it was last looked for."""
         slot, side = (key, expected.side), tuning.EAR_SURROUNDINGS * expected.box.size
