@@ -113,11 +113,7 @@ class HeadDetector:
         if not len(poses):
             return []
         first = self.look(picture, poses)
-        # Once corrected, hits that were apart often prove to be on one head.
-        rows = np.argsort(-first.log_odds, kind="stable")[
-            : np.sum(first.log_odds > effort.hopeless)
-        ]
-        rows = rows[best_on_each_spot(first.poses[rows], 1)]
+        rows = first.log_odds > effort.hopeless
         corrected, rolls = first.poses[rows], np.array([poses[rows, 4], first.poses[rows, 4]])
         is_upright = np.cos(rolls).min(axis=0) > math.cos(math.radians(_UPRIGHT_DEG))
         doubtful = ~is_upright | (first.log_odds[rows] < _PLAIN)
