@@ -7,13 +7,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, partial
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import av
 import psutil
 
-from benchmarks.common import parser_for, print_table
+from benchmarks.common import images_of, parser_for, print_table, write_like
 from eartrack.analysis.stretches import STRETCH_S
 from eartrack.core.threads import usable_cores
 from eartrack.sources.video import Video
@@ -143,10 +144,13 @@ def seeking(material: Path, folder: Path) -> None:
 def sharing(material: Path, folder: Path) -> None:
     """The serial share is the main process's CPU time, less its start, over a one-core run's."""
 
+    one = folder / "one-frame.mp4"
+
     def rows() -> Iterator[list[object]]:
         for name, seconds in ((_SMALL, 480), (_MEDIUM, 120)):
             command = (*_track(folder), video := lengthened(material, name, seconds, folder))
-            start = run_program(*command, "--end", 0.01)
+            write_like(video, islice(images_of(video), 1), one)
+            start = run_program(*_track(folder), one)
             alone = run_program(*command, "--jobs", 1, cores=1)
             expected = (folder / "out.csv").read_bytes()
             one_pass = run_program(*command, "--jobs", 1, cores=2)

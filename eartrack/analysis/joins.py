@@ -1,6 +1,5 @@
 """Carrying the numbers of people and tracks from one stretch of a file into the next."""
 
-import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -32,8 +31,6 @@ class Witness(People):
 
     def __init__(self, bounds: Box, until_s: float) -> None:
         super().__init__(bounds)
-        # Unlike a count, this can be sent to another process.
-        self._keys = iter(range(1, sys.maxsize))  # type: ignore[assignment]
         self.surveys: list[Survey] = []
         self.last_cut = -1
         self._until_s = until_s
