@@ -197,15 +197,21 @@ def test_a_batchs_heads_ears_and_landmarks_are_the_same_in_torch(device, picture
     noting = lambda self, batch: ran.add(self.config) or forward(self, batch)  # noqa: E731
     monkeypatch.setattr(WindowNetwork, "forward", noting)
     crowd, settings = np.tile(pictures[0][20:220, 60:260], (2, 3, 1)), Settings(device="cuda")
-    ours = analyse_still(crowd, Models(settings), settings)
+    in_torch = Models(settings)
+    ours = analyse_still(crowd, in_torch, settings)
     monkeypatch.undo()
     theirs = analyse_still(crowd, Models(Settings(device="cpu")), settings)
     assert {HEADS.scan, DEFAULT.large, DEFAULT.medium, LANDMARK_MODEL.points} <= ran
-    assert len(ours.people) == len(theirs.people) == 6
-    assert_same_ears(ours.ears, theirs.ears)
-    for ear in ours.ears:
-        twin = max(theirs.ears, key=lambda other: other.box.iou(ear.box))
-        assert np.abs(ear.landmarks - twin.landmarks).max() < 0.04 * ear.box.size
+    assert len(ours.ears) == len(theirs.ears) == 12
+    for person in theirs.people:
+        assert max(person.head.iou(other.head) for other in ours.people) > 0.9
+    # Rounding can tip which of an edge-on ear's views wins, so boxes differ more than in one scan.
+    for ear in theirs.ears:
+        assert max(ear.box.iou(other.box) for other in ours.ears if other.side is ear.side) > 0.8
+    marked = in_torch.landmarker.mark([(Octaves(crowd), ear) for ear in theirs.ears])
+    for ear, twin in zip(theirs.ears, marked, strict=True):
+        assert np.abs(ear.landmarks - twin.landmarks).max() < 0.01 * ear.box.size
+        assert ear.quality == pytest.approx(twin.quality, abs=0.03)
 
 
 def test_a_live_run_carries_on_with_the_cpu_when_the_gpu_fails(pictures, monkeypatch, caplog):
