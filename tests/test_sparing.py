@@ -84,3 +84,9 @@ def test_the_smoother_gives_what_filterpys_does():
     expected, *_ = KalmanFilter(8, 4).rts_smoother(states, covariances, moves, noises)
     ours = [(*box.centre, box.width, box.height) for box in motion.smoothed()]
     assert np.allclose(ours, expected[:, :4])
+
+
+def test_someone_who_is_covered_between_two_searches_of_a_still_scene_is_found_again(models):
+    image, covered = scene((head(0.25), 300, 100)), scene()
+    results = analysed(models, [image] * 3 + [covered] * 26 + [image] * 16)
+    assert results[0].people and not results[20].people and results[-1].people

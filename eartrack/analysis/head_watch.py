@@ -30,8 +30,8 @@ class HeadWatch:
         self._looks: dict[Head, Look] = {}
         self._stillness = Stillness[Head](tuning.STILL_PATCH)
         self._glanced, self._searched = ChangeFinder(arrivals), ChangeFinder(any_change)
-        self._settings: Settings | None = None
-        """Those of the last thorough search."""
+        self._searched_with: Settings | None = None
+        """The settings of the last thorough search, unless something has arrived since."""
 
     def update(self, scanned: Scanned, depth: Depth, settings: Settings) -> None:
         frame, picture, change = scanned.frame, scanned.picture, scanned.change
@@ -76,11 +76,12 @@ class HeadWatch:
         # Each depth keeps its own account, so what one scan misses has a second chance.
         if depth is Depth.GLANCE:
             self.scanned = self._glanced.changed(cells, whole, (head.box for head in sure))
+            self._searched_with = None if self.scanned else self._searched_with
             least, effort = tuning.GLANCED_HEAD * least, GLANCING
-        elif depth is Depth.THOROUGH and settings == self._settings:
+        elif depth is Depth.THOROUGH and settings == self._searched_with:
             self.scanned = self._searched.changed(cells, whole) and whole
         else:
-            self.scanned, self._settings = self._searched.all_of(cells, whole), settings
+            self.scanned, self._searched_with = self._searched.all_of(cells, whole), settings
         if not self.scanned:
             return []
         new = self._finder.heads.find(picture, least, tuning.NEW_HEAD, self.scanned, sure, effort)

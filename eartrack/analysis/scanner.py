@@ -96,14 +96,10 @@ class Scanner:
             self._glanced_s = time_s
             return Depth.GLANCE
         if self._live:
-            is_wanted = (
-                self._surveyor.watch.is_restless and time_s - self._key[0] >= tuning.RESTLESS_S
-            )
-        else:
-            is_wanted = (
-                len(self._held) + 1
-            ) * current.frame.pixels.nbytes >= tuning.MOST_HELD_BYTES
-        return Depth.FOLLOW if is_wanted else None
+            is_late = time_s - self._key[0] >= tuning.RESTLESS_S
+            return Depth.FOLLOW if is_late and self._surveyor.watch.is_restless else None
+        held_bytes = (len(self._held) + 1) * current.frame.pixels.nbytes
+        return Depth.FOLLOW if held_bytes >= tuning.MOST_HELD_BYTES else None
 
     def _release(self, depth: Depth, settings: Settings) -> list[Scanned]:
         """Make the newest held frame a key frame, fill in the others, and let go of them."""

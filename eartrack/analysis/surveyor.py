@@ -56,7 +56,7 @@ class Surveyor:
             ears, strays = finder.with_missing(
                 picture, heads, ears, all_over, settings, is_worth_trying
             )
-        if None in bereft or _may_hold_close_up(picture, self.watch.scanned, heads, depth):
+        if None in bereft or self._may_hold_headless(picture, depth):
             ears = self._with_headless(scanned, heads, ears, strays, depth, settings)
         ears = [ear for ear in ears if self._is_credible(ear, heads, threshold)]
         self._remember(heads, ears, frame.time_s, settings)
@@ -81,6 +81,15 @@ class Surveyor:
             return False
         self._tried.note(slot, picture, Box.around(*expected.box.centre, side, side))
         return True
+
+    def _may_hold_headless(self, picture: Picture, depth: Depth) -> bool:
+        changed = self.watch.scanned
+        if depth >= Depth.THOROUGH:
+            # A small ear with no head can come without changing a cell enough to notice.
+            return changed is not None or not self._finder.trusts_heads
+        # Someone who comes close enough to show only an ear leaves no room for another's head.
+        close_up = tuning.CLOSE_UP_SHARE * min(picture.width, picture.height)
+        return changed is not None and not self.watch.heads and changed.size >= close_up
 
     def _followed(self, scanned: Scanned, heads: dict[int, Head], settings: Settings) -> list[Ear]:
         """The known ears, each looked for where its head, or else its speed, has taken it."""
@@ -151,12 +160,3 @@ class Surveyor:
             if time_s - seen_s < tuning.RECHECK_S and not same_ear(ear, ears)
         ]
         self._heads, self._ears, self._moves, self._time_s = heads, ears, moves, time_s
-
-
-def _may_hold_close_up(
-    picture: Picture, changed: Box | None, heads: dict[int, Head], depth: Depth
-) -> bool:
-    if not changed or depth >= Depth.THOROUGH:
-        return changed is not None
-    # Someone who comes close enough to show only an ear leaves no room for another's head.
-    return not heads and changed.size >= tuning.CLOSE_UP_SHARE * min(picture.width, picture.height)
