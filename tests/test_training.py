@@ -27,6 +27,7 @@ from eartrack.training.recipes import prepare
 from eartrack.training.sampling import Tolerance
 from eartrack.training.trainer import Plan
 from tests.media import HEIGHT, WIDTH, true_box
+from tests.platforms import needs_odd_names
 from tests.storing import as_stored, turned_picture
 
 FRAMES = (0, 10, 40)
@@ -270,6 +271,7 @@ def test_training_from_nothing_learns(folder):
     assert all(after < 0.8 * before for before, after in zip(first, second, strict=True))
 
 
+@needs_odd_names
 def test_the_commands_fine_tune_and_report(cli, folder, pictures):
     command = (
         "train",
