@@ -7,14 +7,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, partial
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import av
 import psutil
 
-from benchmarks.common import images_of, parser_for, print_table, write_like
+from benchmarks.common import parser_for, print_table
 from eartrack.analysis.stretches import STRETCH_S
 from eartrack.core.threads import usable_cores
 from eartrack.sources.video import Video
@@ -29,13 +28,15 @@ class Cost(NamedTuple):
     peak_mb: float
     """With its workers'."""
     own_cpu_s: float
-    workers_cpu_s: float
+    early_cpu_s: float
+    """Its own, before it had any worker."""
 
 
 def run_program(
     *arguments: object, cores: int | None = None, kill_when: Callable[[], bool] | None = None
 ) -> Cost:
-    start, peak, cpu_s, quiet = time.perf_counter(), 0, {}, subprocess.DEVNULL
+    start, quiet = time.perf_counter(), subprocess.DEVNULL
+    peak, own_s, early_s = 0, 0.0, 0.0
     with psutil.Popen([sys.executable, *map(str, arguments)], stdout=quiet, stderr=quiet) as child:
         if cores:
             child.cpu_affinity(child.cpu_affinity()[:cores])
@@ -44,13 +45,13 @@ def run_program(
             with suppress(psutil.NoSuchProcess):
                 family = [child, *child.children()]
                 peak = max(peak, sum(each.memory_info().rss for each in family))
-                cpu_s |= {each.pid: sum(each.cpu_times()[:2]) for each in family}
+                own_s = sum(child.cpu_times()[:2])
+                early_s = early_s or own_s * (len(family) > 1)
             if kill_when and kill_when():
                 child.kill()
             time.sleep(0.03)
     assert bool(child.returncode) == bool(kill_when), arguments
-    own_s = cpu_s.pop(child.pid, 0)
-    return Cost(time.perf_counter() - start, peak / 1e6, own_s, sum(cpu_s.values()))
+    return Cost(time.perf_counter() - start, peak / 1e6, own_s, early_s)
 
 
 @cache
@@ -142,20 +143,17 @@ def seeking(material: Path, folder: Path) -> None:
 
 
 def sharing(material: Path, folder: Path) -> None:
-    """The serial share is the main process's CPU time, less its start, over a one-core run's."""
-
-    one = folder / "one-frame.mp4"
+    """The serial share is the main process's CPU time over a one-core run's, start-up aside."""
 
     def rows() -> Iterator[list[object]]:
         for name, seconds in ((_SMALL, 480), (_MEDIUM, 120)):
             command = (*_track(folder), video := lengthened(material, name, seconds, folder))
-            write_like(video, islice(images_of(video), 1), one)
-            start = run_program(*_track(folder), one)
             alone = run_program(*command, "--jobs", 1, cores=1)
             expected = (folder / "out.csv").read_bytes()
             one_pass = run_program(*command, "--jobs", 1, cores=2)
             shared = run_program(*command, "--jobs", 2, cores=2)
-            serial = (shared.own_cpu_s - start.own_cpu_s) / (alone.own_cpu_s - start.own_cpu_s)
+            start_s = shared.early_cpu_s
+            serial = (shared.own_cpu_s - start_s) / (alone.own_cpu_s - start_s)
             yield [
                 f"{seconds / 60:.0f} min of {_size_of(video)}",
                 f"{alone.seconds:.1f} s",
