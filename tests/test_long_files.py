@@ -12,6 +12,7 @@ import pytest
 from distributed import LocalCluster
 
 from eartrack import DamagedVideoError, Settings
+from eartrack.analysis.models import Models
 from eartrack.analysis.stretches import STRETCH_S
 from eartrack.core.outputs import CSV, Outputs
 from eartrack.runs.journal import Journal, Journals
@@ -145,6 +146,13 @@ def test_damage_is_met_alike_by_workers_and_after_an_interruption(lapse, models,
     assert tracked(video, models, journals=journals, workers=threads) == [*whole, damage]
     late = tracked(video, models, Span(4 * STRETCH_S))
     assert list(map(unnumbered, late)) == list(map(unnumbered, whole[-8:]))
+
+
+def test_workers_with_other_models_are_not_used(lapse, models, threads, monkeypatch, caplog):
+    span, other = Span(STRETCH_S - 5, STRETCH_S + 5), Models(replace(SETTINGS, model="detector"))
+    monkeypatch.setattr(Models, "with_threads", lambda *_: other)
+    assert tracked(lapse, models, span, workers=threads) == tracked(lapse, models, span)
+    assert "a worker has other models" in caplog.text
 
 
 def test_a_journal_cut_anywhere_gives_the_same(lapse, models, threads, tmp_path, caplog):

@@ -15,6 +15,7 @@ from eartrack.core.errors import DamagedVideoError, EartrackError, SourceError
 from eartrack.core.results import FrameResult
 from eartrack.core.settings import Settings
 from eartrack.formats.record import SourceFacts, fingerprint
+from eartrack.runs.facts import analysed_with
 from eartrack.runs.file_pass import FilePass
 from eartrack.runs.packing import packed, unpacked
 from eartrack.sources.base import Source, Span
@@ -104,6 +105,9 @@ def run_task(task: Task) -> Parcel:
             raise SourceError(f"{facts.name}: has other contents for a worker")
         key = facts, task.settings, task.models.threads
         models = _loaded.get(key, task.models)
+        # The default models are not sent along, and a cluster may have another release's.
+        if analysed_with(facts, task.settings, models) != facts:
+            raise SourceError(f"{facts.name}: a worker has other models")
         _loaded.clear()
         _loaded[key] = models
         frames = task.share.frames(video)
