@@ -77,7 +77,7 @@ def test_a_csv_that_was_cut_short_is_not_already_done(cli, clip):
     cli("track", clip, "--out-dir", "r")
     csv = Path("r/clip.mp4.csv")
     whole = csv.read_text()
-    for kept in (whole[:-90], "".join(whole.splitlines(True)[:40]), ""):
+    for kept in (whole[:-20], whole[:-90], "".join(whole.splitlines(True)[:40]), ""):
         csv.write_text(kept)
         assert cli("track", clip, "--out-dir", "r").code == 1
 

@@ -183,4 +183,4 @@ def test_with_no_display_the_window_says_so_and_doctor_still_reports(cli, monkey
     monkeypatch.setenv("QT_QPA_PLATFORM", "missing")
     assert "apt install" in cli("gui").err
     code, out, _ = cli("doctor")
-    assert code == 0 and out.count("loads") == 5 and "cpu" in out
+    assert code == 0 and out.count("loads") == 6 and "cpu" in out

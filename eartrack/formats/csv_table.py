@@ -21,6 +21,7 @@ class CsvTable:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._line = 0
+        self._is_line_ended = True
 
     def __enter__(self) -> Self:
         try:
@@ -45,7 +46,8 @@ class CsvTable:
             self._line = self._lines_above + self._reader.line_num
             cells = [cell.strip() for cell in row]
             if any(cells):
-                if len(cells) < len(_NEEDED):
+                # Some programs leave out a row's last, empty cells, but they still end its line.
+                if len(cells) < len(_NEEDED if self._is_line_ended else self._header):
                     raise ValueError("the row is cut short")
                 yield dict(zip_longest(self._header, cells, fillvalue=""))
 
@@ -55,6 +57,11 @@ class CsvTable:
             where = f"{self._path}: line {self._line}" if self._line else self._path
             raise ResultsError(f"{where}: {error}") from error
 
+    def _noting_ends(self, lines: Iterator[str]) -> Iterator[str]:
+        for line in lines:
+            self._is_line_ended = line.endswith(("\n", "\r"))
+            yield line
+
     def _read_header(self) -> None:
         # A title, or Excel's "sep=;", may stand above the header.
         lines = enumerate(self._file)
@@ -63,7 +70,7 @@ class CsvTable:
         if "\0" in first:
             raise ValueError("is not UTF-8 text; in a spreadsheet, save it as 'CSV UTF-8'")
         self._reader = csv.reader(
-            chain([first], self._file), delimiter=max(",;\t", key=first.count)
+            self._noting_ends(chain([first], self._file)), delimiter=max(",;\t", key=first.count)
         )
         self._header = [name.strip().lower() for name in next(self._reader, [])]
         if missing := [name for name in _NEEDED if name not in self._header]:
