@@ -56,8 +56,9 @@ class Surveyor:
             ears, strays = finder.with_missing(
                 picture, heads, ears, all_over, settings, is_worth_trying
             )
-        if None in bereft or self._may_hold_headless(picture, depth):
-            ears = self._with_headless(scanned, heads, ears, strays, depth, settings)
+        headless = self._headless(scanned, ears, depth, settings, is_one_lost=None in bereft)
+        if headless is not None:
+            ears = self._with_headless(picture, ears, headless, strays, settings)
         ears = [ear for ear in ears if self._is_credible(ear, heads, threshold)]
         self._remember(heads, ears, frame.time_s, settings)
         return ears
@@ -82,14 +83,30 @@ class Surveyor:
         self._tried.note(slot, picture, Box.around(*expected.box.centre, side, side))
         return True
 
-    def _may_hold_headless(self, picture: Picture, depth: Depth) -> bool:
-        changed = self.watch.scanned
-        if depth >= Depth.THOROUGH:
-            # A small ear with no head can come without changing a cell enough to notice.
-            return changed is not None or not self._finder.trusts_heads
+    def _headless(
+        self,
+        scanned: Scanned,
+        ears: list[Ear],
+        depth: Depth,
+        settings: Settings,
+        *,
+        is_one_lost: bool,
+    ) -> list[Ear] | None:
+        """What a scan for ears alone finds; None if there is no call for one."""
+        if scanned.headless is not None:
+            return scanned.headless
+        finder, picture, changed = self._finder, scanned.picture, self.watch.scanned
+        # A small ear with no head can come without changing a cell enough to notice.
+        if is_one_lost or (depth >= Depth.THOROUGH and (changed or not finder.trusts_heads)):
+            return finder.ears.detect(
+                picture, self.headless_settings(picture, depth, settings), ears
+            )
         # Someone who comes close enough to show only an ear leaves no room for another's head.
         close_up = tuning.CLOSE_UP_SHARE * min(picture.width, picture.height)
-        return changed is not None and not self.watch.heads and changed.size >= close_up
+        if changed and changed.size >= close_up and not self.watch.heads:
+            alone = self.headless_settings(picture, depth, settings)
+            return finder.ears.detect_in(picture, changed, alone, ears)
+        return None
 
     def _followed(self, scanned: Scanned, heads: dict[int, Head], settings: Settings) -> list[Ear]:
         """The known ears, each looked for where its head, or else its speed, has taken it."""
@@ -116,23 +133,18 @@ class Surveyor:
 
     def _with_headless(
         self,
-        scanned: Scanned,
-        heads: dict[int, Head],
+        picture: Picture,
         ears: list[Ear],
+        found: list[Ear],
         strays: list[Ear],
-        depth: Depth,
         settings: Settings,
     ) -> list[Ear]:
-        picture, found = scanned.picture, scanned.headless
-        if found is None:
-            alone = self.headless_settings(picture, depth, settings)
-            found = self._finder.ears.detect(picture, alone, ears)
         # Following gives the steadier box, so a scan overrules it only if they disagree.
         loose = [ear for ear in ears if ear.person_id is None]
         disputed = [e for e in found if all(e.box.iou(o.box) < tuning.SAME_BOX_IOU for o in loose)]
         owned = [ear for ear in ears if ear.person_id]
         return self._finder.with_headless(
-            picture, heads, owned, loose + disputed + strays, settings
+            picture, self.watch.heads, owned, loose + disputed + strays, settings
         )
 
     def _is_credible(self, ear: Ear, heads: dict[int, Head], threshold: float) -> bool:

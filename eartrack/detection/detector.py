@@ -72,6 +72,14 @@ class Detector:
         found = self._full_scan.scan(pictures, min_ear, settled, self.threshold(settings))
         return [self._grouped(windows, strip, settings) for windows in found]
 
+    def detect_in(
+        self, picture: Picture, region: Box, settings: Settings, known: Sequence[Ear] = ()
+    ) -> list[Ear]:
+        """The same for one picture, of which it may search only this region."""
+        min_ear, strip = settings.min_ear_for(picture.width, picture.height), Strip([Slot(picture)])
+        hits, _ = self._ensemble.scan(picture, min_ear, region)
+        return self._confirmed(hits, strip, settings, known)
+
     def on_heads(
         self, picture: Picture, heads: Sequence[Head], settings: Settings, known: Sequence[Ear] = ()
     ) -> list[Ear]:
@@ -86,10 +94,9 @@ class Detector:
             for half in (-0.5, 0.5):
                 size = EAR_SHARE * head.box.size * self.config.pyramid_step**half
                 bands.append(strip.row(position, Box.around(*centre, EAR_ASPECT * size, size)))
-        large, least = self._ensemble.large, self.threshold(settings)
+        large = self._ensemble.large
         hits, _ = hits_among(large, *large.around(strip, np.array(bands), _BAND))
-        windows = self._ensemble.confirm_best(strip, hits, _sure_rows(strip, known), least)
-        return self._grouped(windows, strip, settings)
+        return self._confirmed(hits, strip, settings, known)
 
     def follow(
         self, guesses: Sequence[Guess], settings: Settings, *, between: bool = False
@@ -130,6 +137,14 @@ class Detector:
         medium, boxes = self._ensemble.medium, np.array([(*box.centre, box.width, box.height)])
         (outputs,) = medium.at(picture, window_places(boxes, medium.config))
         return Side.LEFT if (outputs[LEFT] > outputs[RIGHT]) != settings.mirrored else Side.RIGHT
+
+    def _confirmed(
+        self, hits: Windows, strip: Strip, settings: Settings, known: Sequence[Ear]
+    ) -> list[Ear]:
+        settled, least = _sure_rows(strip, known), self.threshold(settings)
+        return self._grouped(
+            self._ensemble.confirm_best(strip, hits, settled, least), strip, settings
+        )
 
     def _grouped(self, windows: Windows, strip: Strip, settings: Settings) -> list[Ear]:
         ears, least = group(windows, self.config.support), self.threshold(settings)

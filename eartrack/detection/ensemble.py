@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eartrack.core.results import Floats
+from eartrack.core.results import Box, Floats
 from eartrack.detection.config import ModelConfig
 from eartrack.detection.ear_outputs import BACKGROUND, rectify, regress
 from eartrack.detection.stage import Stage
@@ -45,9 +45,11 @@ class Ensemble:
             for name, config in self.config.networks.items()
         )
 
-    def scan(self, picture: Picture, min_ear: float) -> tuple[Windows, Floats]:
+    def scan(
+        self, picture: Picture, min_ear: float, region: Box | None = None
+    ) -> tuple[Windows, Floats]:
         """L's hits over the whole pyramid, and their boxes before L corrected them."""
-        return scan_with(self.large, picture, min_ear, self.config.pyramid_step)
+        return scan_with(self.large, picture, min_ear, self.config.pyramid_step, region)
 
     def follow(self, picture: Viewable, boxes: Floats, scores: Floats) -> Windows:
         """The positive windows near boxes where ears had these scores in a neighbouring frame."""
@@ -155,10 +157,10 @@ class Ensemble:
 
 
 def scan_with(
-    large: Stage, picture: Picture, min_ear: float, step: float
+    large: Stage, picture: Picture, min_ear: float, step: float, region: Box | None = None
 ) -> tuple[Windows, Floats]:
     """`Ensemble.scan`, for an L that may run elsewhere than M and S do."""
-    return hits_among(large, *large.over_pyramid(picture, min_ear, step))
+    return hits_among(large, *large.over_pyramid(picture, min_ear, step, region))
 
 
 def hits_among(large: Stage, outputs: Floats, placed: Floats) -> tuple[Windows, Floats]:

@@ -28,9 +28,7 @@ from eartrack.detection.head_outputs import (
     turned_places,
     unmirrored,
 )
-from eartrack.detection.pyramid import first_level
 from eartrack.detection.stage import Stage
-from eartrack.imaging.octaves import Octaves
 from eartrack.imaging.views import Picture
 from eartrack.networks.model_files import Weights, locate, read_weights
 
@@ -51,9 +49,6 @@ _PLAIN = 3.0
 """The log-odds from which a head that both networks find upright needs no vote on its roll."""
 _CENTRED_IOU, _UPRIGHT_DEG = 0.7, 20.0
 """A window that fitted its head this well has given a reading that another would not improve."""
-_VIEW_GROWTH = 1.4
-_MOST_VIEWED = 0.6
-"""For a larger share of the picture, cutting out a view costs more than it saves."""
 
 
 class Effort(NamedTuple):
@@ -106,7 +101,8 @@ class HeadDetector:
 
         To save work, it may leave out those outside `region`, and those that are `known`.
         """
-        poses = self._hits_in(picture, min_head, region, effort)
+        step = self.config.pyramid_step**effort.coarseness
+        poses = self.scan(picture, min_head, effort.least_log_odds, step, region)[0].poses
         if known and len(poses):
             poses = poses[~lie_on(poses, _poses_of(known))]
         poses = poses[best_on_each_spot(poses, effort.hits_per_spot)][: effort.most_looks]
@@ -163,29 +159,17 @@ class HeadDetector:
                 heads[row] = head
         return heads
 
-    def _hits_in(
-        self, picture: Picture, min_head: float, region: Box | None, effort: Effort
-    ) -> Floats:
-        """The poses of the scan's hits, best first."""
-        least, ratio = effort.least_log_odds, self.config.pyramid_step**effort.coarseness
-        if region:
-            # A view at the scale of the pyramid's first level, in one of a few sizes, since each
-            # size takes its own plan.
-            step = first_level(min_head, ratio) / self.config.scan.object_px
-            width, height = (_view_side((side + min_head) / step) for side in region[2:])
-            if width * height * step**2 < _MOST_VIEWED * picture.width * picture.height:
-                (view,) = picture.views([(region.centre, (step, 0, 0, step))], height, width)
-                x, y, _, _ = Box.around(*region.centre, width * step, height * step)
-                hits, _ = self.scan(Octaves(view), round(min_head / step, 3), least, ratio)
-                return hits.poses * (step, step, step, step, 1) + (x, y, 0, 0, 0)
-        return self.scan(picture, min_head, least, ratio)[0].poses
-
     def scan(
-        self, picture: Picture, min_head: float, least: float = _HIT, step: float | None = None
+        self,
+        picture: Picture,
+        min_head: float,
+        least: float = _HIT,
+        step: float | None = None,
+        region: Box | None = None,
     ) -> tuple[Sightings, Floats]:
         """The scan's hits, best first, and the poses that their windows were placed on."""
         outputs, boxes = self._scan.over_pyramid(
-            picture, min_head, step or self.config.pyramid_step
+            picture, min_head, step or self.config.pyramid_step, region
         )
         log_odds = log_odds_of(outputs)
         hits = np.flatnonzero(log_odds > least)
@@ -212,10 +196,6 @@ def load_head_detector(model: Path | str, threads: int) -> HeadDetector:
     """The shipped "heads", or a file from `eartrack train --architecture heads`."""
     path = locate(model).path
     return HeadDetector(read_weights(path, HeadModelConfig, "head detector"), threads)
-
-
-def _view_side(least: float) -> int:
-    return round(_VIEW_GROWTH ** math.ceil(math.log(least, _VIEW_GROWTH)))
 
 
 def _poses_of(heads: Sequence[Head]) -> Floats:

@@ -38,7 +38,7 @@ def first_level(smallest: float, step: float) -> float:
     return float(smallest * step**0.4)
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=128)
 def plan_pyramid(
     width: int, height: int, min_ear: float, step: float, config: NetworkConfig
 ) -> Pyramid:
