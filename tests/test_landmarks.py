@@ -110,7 +110,18 @@ def test_any_run_of_measured_seen_predicted_and_absent_ears_moves_with_its_box(k
     assert [result.index for result in results] == list(range(len(kinds)))
     for ear in (ear for result in results for ear in result.ears):
         assert ear.landmarks == pytest.approx(shape + ear.box.centre, abs=0.1)
-        assert ear.quality == (0.5 if ear.score else None)
+        assert ear.quality == (pytest.approx(0.5) if ear.score else None)
+
+
+def test_a_frame_that_was_not_measured_never_has_the_best_quality():
+    steadier, plain = LandmarkSteadier(live=False), Ear(Box(0, 0, 20, 40), Side.LEFT, 0.9, 1)
+    first, last = (
+        replace(plain, landmarks=np.zeros((55, 2)), quality_parts=QualityParts(*parts))
+        for parts in ((1, 1, 1, 0.2, 1), (0.1, 1, 1, 1, 1))
+    )
+    frames = (FrameResult(n, n / 30, (ear,)) for n, ear in enumerate((first, plain, plain, last)))
+    qualities = [r.ears[0].quality for frame in frames for r in steadier.update(frame, 0.5)]
+    assert qualities == sorted(qualities, reverse=True) and len(qualities) == 4
 
 
 def write_set(folder, layout, face, ears):

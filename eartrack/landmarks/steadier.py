@@ -112,7 +112,8 @@ def _fill(track: _Track, end: _Measured | None) -> None:
         ear, parts = ears[position], None
         if ear.score is not None:
             pairs = zip(start.parts, end.parts, strict=True)
-            parts = QualityParts(*(a + share * (b - a) for a, b in pairs))
+            # By ratios, so that their product never beats both frames that were measured.
+            parts = QualityParts(*(a ** (1 - share) * b**share for a, b in pairs))
         quality = quality_of(parts) if parts else None
         ears[position] = replace(
             ear, landmarks=its_points, tilt_deg=tilt, quality=quality, quality_parts=parts
