@@ -171,6 +171,13 @@ def test_a_stranger_who_enters_where_someone_left_is_someone_else(models):
     assert (left_to_right(results[0]), left_to_right(results[-1])) == ([1], [2])
 
 
+def test_a_quick_walker_last_seen_short_of_the_edge_has_left(models):
+    """So someone of the same look, who comes two seconds later, is not taken for them."""
+    leaving = [scene((head(), x, 100)) for x in (*[250] * 6, *range(250, 491, 40))]
+    results = analysed(models, leaving + [scene()] * 20 + leaving[:6], rate=10)
+    assert (left_to_right(results[0]), left_to_right(results[-1])) == ([1], [2])
+
+
 def test_unrelated_photos_each_get_their_ears_and_no_invented_boxes(models):
     random, images = np.random.default_rng(0), []
     for index in range(9):

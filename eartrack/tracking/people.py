@@ -72,7 +72,7 @@ class People:
         paired = associate_heads(self._alive(), heads, (self._frame, frame), time_s)
         missing = [each for each in self._alive() if each.confirmed and each not in paired.values()]
         for each in self._alive():
-            each.has_left = each in missing and self._is_at_edge(each.last.seen.box)
+            each.has_left = each in missing and self._is_leaving(each)
             if each.has_left:
                 each.interrupt(frame)
         hidden = [each for each in missing if not each.is_cut_off(frame)]
@@ -127,6 +127,11 @@ class People:
             person.trusted_from_s += tuning.TAKEOVER_S
         self.tracks[person.key] = person
         return person
+
+    def _is_leaving(self, person: PersonTrack) -> bool:
+        """A quick walker is last seen short of the edge, and is at it by the next key frame."""
+        ahead = person.motion.expected(person.last.time_s + tuning.SHORTEST_SHOWING_S)
+        return self._is_at_edge(person.last.seen.box) or self._is_at_edge(ahead)
 
     def _is_at_edge(self, head: Box) -> bool:
         middle = Box.around(*head.centre, *[tuning.LEAVING_SHARE * head.size] * 2)
