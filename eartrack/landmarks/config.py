@@ -31,11 +31,10 @@ class LandmarkModelConfig(Struct, frozen=True):
         return {"points": self.points}
 
 
-def landmark_model(*channels: int) -> LandmarkModelConfig:
-    """Six 3×3 layers, of which three halve the 63 px window, and then one of 1×1."""
-    *inner, last = channels
-    layers = [Layer(count, stride=2 if depth < 3 else 1) for depth, count in enumerate(inner)]
-    return LandmarkModelConfig(LandmarkNetworkConfig((*layers, Layer(last, 1)), object_px=44))
-
-
-LANDMARK_MODEL = landmark_model(16, 32, 64, 96, 128, 256, 256)
+# The first three layers each halve the 63 px window, and the next three take it to one pixel.
+_LAYERS = (
+    *(Layer(channels, stride=2) for channels in (16, 32, 64)),
+    *(Layer(channels) for channels in (96, 128, 256)),
+    Layer(256, kernel=1),
+)
+LANDMARK_MODEL = LandmarkModelConfig(LandmarkNetworkConfig(_LAYERS, object_px=44))

@@ -27,7 +27,7 @@ SCHEDULES = {
     "default": (18, 2400),
     "paper": (6, 800),
     "heads": (18, 1150),
-    "landmarks": (4, 7000),
+    "landmarks": (8, 2000),
     "segnet": (6, 800),
     "ped-ced": (10, 800),
 }
