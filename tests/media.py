@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from eartrack.core.results import Box, Side
-from eartrack.runs.demo import portrait
+from eartrack.sources.portrait import portrait
 
 RATE = 30
 WIDTH, HEIGHT = 320, 240

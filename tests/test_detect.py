@@ -13,7 +13,7 @@ from eartrack.analysis.models import Models
 from eartrack.core.errors import ModelError, SettingsError
 from eartrack.detection.config import ModelConfig
 from eartrack.networks.model_files import SHIPPED, locate, read_weights
-from eartrack.runs.demo import portrait
+from eartrack.sources.portrait import portrait
 from tests.media import EARS, WIDTH, assert_both_ears, rows
 from tests.storing import turned_picture
 

@@ -14,7 +14,7 @@ from eartrack.core.errors import DatasetError
 from eartrack.core.results import Box
 from eartrack.detection.config import HEADS
 from eartrack.detection.head_outputs import angles_of, sightings_from, turned_places, unmirrored
-from eartrack.runs.demo import portrait
+from eartrack.sources.portrait import portrait
 from eartrack.training.corpus import Corpus
 from eartrack.training.head_photos import read_head_photos
 from eartrack.training.head_sampling import HeadSampler

@@ -17,9 +17,9 @@ from eartrack.networks.model_files import locate
 from eartrack.networks.onnx_backend.backend import OnnxBackend
 from eartrack.networks.torch_backend.backend import TorchBackend
 from eartrack.networks.torch_backend.segnet import SegNet
-from eartrack.runs.demo import portrait
 from eartrack.segmentation.config import SEGNETS
 from eartrack.segmentation.shape import with_mask
+from eartrack.sources.portrait import portrait
 from eartrack.training.mask_trainer import balanced_loss
 from tests.media import EARS, HEIGHT, WIDTH, assert_both_ears, encode, rows
 

@@ -17,8 +17,8 @@ from eartrack.core.heads import Head, wrapped
 from eartrack.core.results import Stance
 from eartrack.imaging.octaves import Octaves
 from eartrack.imaging.stances import Slot
-from eartrack.runs.demo import portrait
 from eartrack.sources.base import Frame
+from eartrack.sources.portrait import portrait
 from tests.media import EARS, RATE, true_box
 
 BOTH = pytest.mark.parametrize("live", [False, True], ids=["file", "live"])

@@ -11,7 +11,7 @@ from benchmarks.sequences import accumulate, crossing, ears_in, identity_scores
 from benchmarks.tracking import analyse
 from eartrack.formats.datasets import read_photos
 from eartrack.formats.labels import Label
-from eartrack.runs.demo import portrait
+from eartrack.sources.portrait import portrait
 from eartrack.training.evaluation import Evaluation
 from tests.media import EARS
 
