@@ -39,6 +39,7 @@ analysis = Analysis(
         (str(HERE.parent / "assets"), "eartrack_assets"),
         *copy_metadata("eartrack"),
         *copy_metadata("PySide6-Essentials"),
+        *copy_metadata("torch"),
     ],
     excludes=UNUSED,
     hooksconfig={"matplotlib": {"backends": "Agg"}},
