@@ -17,6 +17,8 @@ _HALF_LIGHT = 55
 """Of 255."""
 _HALF_ASPECT = 0.29
 """The outline's width over its length, which is about 0.5 from the side."""
+_HALF_COVER = 0.27
+"""The hidden share. On the validation photos it is 0.13 if mild, and 0.28 if severe."""
 _BURNT_OUT = (245,) * 3, (255,) * 3
 
 
@@ -31,7 +33,7 @@ def parts_of(
             size=_rising(size / _HALF_SIZE, 2.5),
             exposure=_exposure(window),
             squareness=_rising(aspect / _HALF_ASPECT, 4),
-            uncovered=(share / (1 + math.exp(cover))) ** 2,
+            uncovered=_rising(_HALF_COVER / (1 - share / (1 + math.exp(cover))), 2.5),
         )
         for window, (blur, cover), size, aspect, share in zip(
             windows, judged, sizes, aspects, inside.tolist(), strict=True
