@@ -16,15 +16,20 @@ from eartrack.training.evaluation import Evaluation
 from tests.media import EARS
 
 
-def evaluated(shared, **settings):
+def evaluated(shared, photos="awe", **settings):
     evaluation = Evaluation(eartrack.Settings(**settings))
-    deque(evaluation.run(read_photos([shared / "data/test/awe"])), 0)
+    deque(evaluation.run(read_photos([shared / "data/test" / photos])), 0)
     return evaluation
 
 
 def test_boxes_on_awe(shared):
     boxes = evaluated(shared).boxes
     assert boxes.f1 >= 0.955 and boxes.side_accuracy >= 0.99
+
+
+def test_landmarks_on_ibug(shared):
+    landmarks = evaluated(shared, "ibug").landmarks
+    assert len(landmarks.errors) == 33 and landmarks.means()["landmark"] <= 0.046
 
 
 @pytest.mark.parametrize(("model", "floor"), [("segnet", 0.89), ("ped-ced", 0.745)])

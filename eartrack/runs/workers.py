@@ -29,8 +29,8 @@ _TASKS_A_WORKER = 4
 """So that none is idle for long at the end."""
 _LEAST_FRAMES = 4000
 """Fewer are analysed in little more time than workers take to start."""
-_DECODER_BOUND_PIXELS = 1_000_000
-"""With larger frames, one pass keeps two cores busy by itself."""
+_DECODER_BOUND_PIXELS = 900_000
+"""Just under 720p. With larger frames, one pass keeps two cores busy by itself."""
 _POLL_S = 0.2
 
 _loaded: dict[object, Models] = {}
