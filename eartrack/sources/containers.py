@@ -26,6 +26,8 @@ _STREAMING = {
     "http_persistent": "0",
     "http_multiple": "0",
 }
+_CAMERA = {"fpsprobesize": "5"}
+"""Frames that arrive while FFmpeg guesses the rate are stale when it ends, and get skipped."""
 
 
 def open_container(address: Path | str) -> InputContainer:
@@ -47,7 +49,8 @@ def open_container(address: Path | str) -> InputContainer:
 
 
 def _open_url(url: str, read_timeout_s: float) -> InputContainer:
-    return open_url(url, _LIMIT | _STREAMING, (TIMEOUT_S, read_timeout_s))
+    camera = _CAMERA if url.lower().startswith("rtsp") else {}
+    return open_url(url, _LIMIT | _STREAMING | camera, (TIMEOUT_S, read_timeout_s))
 
 
 def _cause(error: Any, address: str) -> str:
