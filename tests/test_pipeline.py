@@ -67,7 +67,9 @@ def test_no_frame_loses_the_ears_of_a_head_that(shift, live, models, pictures):
 
 
 def test_a_cut_starts_new_tracks_at_once(pictures, tmp_path):
-    other_scene = [np.roll(picture, 70, axis=0) for picture in pictures[25:]]
+    # Lit from the side, since across a cut a head that looks the same keeps its number.
+    light = np.interp(np.arange(320), (110, 230), (1, 0.3))[:, None]
+    other_scene = [(np.roll(each, 70, axis=0) * light).astype(np.uint8) for each in pictures[25:]]
     results = list(eartrack.track(encode(tmp_path / "cut.mp4", pictures[:25] + other_scene)))
     assert [[ear.track_id for ear in result.ears] for result in results[24:26]] == [[1, 2], [3, 4]]
     assert all(ear.state is State.DETECTED for result in results for ear in result.ears)
