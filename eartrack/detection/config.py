@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from eartrack.networks.layers import HeadNetworkConfig, Layer, NetworkConfig, Small
+from eartrack.networks.layers import HeadNetworkConfig, Layer, NetworkConfig, Small, strided
 
 
 class ModelConfig(Struct, frozen=True):
@@ -43,17 +43,12 @@ class HeadModelConfig(Struct, frozen=True):
         return {"scan": self.scan, "confirm": self.confirm}
 
 
-def _strided(*channels: int) -> tuple[Layer, ...]:
-    """The first three layers each halve the picture, which puts windows 8 px apart."""
-    return tuple(Layer(count, stride=2 if depth < 3 else 1) for depth, count in enumerate(channels))
-
-
 # L is the narrowest and sees the smallest ear, since it alone runs on every window. Its floor is
 # the highest, since each of its hits costs a run of M. Thresholds come from held-out photos.
 DEFAULT = ModelConfig(
-    large=NetworkConfig(_strided(16, 32, 48, 48, 48, 64), object_px=16, zero_at=0.1),
-    medium=NetworkConfig(_strided(16, 48, 64, 96, 96, 128), object_px=26, zero_at=0.02),
-    small=NetworkConfig(_strided(16, 48, 64, 96, 128), object_px=32),
+    large=NetworkConfig(strided(16, 32, 48, 48, 48, 64), object_px=16, zero_at=0.1),
+    medium=NetworkConfig(strided(16, 48, 64, 96, 96, 128), object_px=26, zero_at=0.02),
+    small=NetworkConfig(strided(16, 48, 64, 96, 128), object_px=32),
     pyramid_step=2 ** (2 / 3),
     threshold=0.15,
     support=2,
@@ -77,9 +72,9 @@ PAPER = ModelConfig(
 )
 
 HEADS = HeadModelConfig(
-    scan=HeadNetworkConfig(_strided(16, 32, 32, 48, 48), object_px=24),
+    scan=HeadNetworkConfig(strided(16, 32, 32, 48, 48), object_px=24),
     confirm=HeadNetworkConfig(
-        (*_strided(24, 48, 96, 128, 192), Layer(128, kernel=1)), object_px=30, gives_yaw=True
+        (*strided(24, 48, 96, 128, 192), Layer(128, kernel=1)), object_px=30, gives_yaw=True
     ),
     pyramid_step=2 ** (2 / 3),
     threshold=0.5,

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from eartrack.core.results import LANDMARKS
-from eartrack.networks.layers import Layer, NetworkConfig
+from eartrack.networks.layers import Layer, NetworkConfig, strided
 
 POINTS = slice(2 * LANDMARKS)
 """Each point's x and y from the window's centre, for a left ear that stands about upright."""
@@ -31,10 +31,6 @@ class LandmarkModelConfig(Struct, frozen=True):
         return {"points": self.points}
 
 
-# The first three layers each halve the 63 px window, and the next three take it to one pixel.
-_LAYERS = (
-    *(Layer(channels, stride=2) for channels in (16, 32, 64)),
-    *(Layer(channels) for channels in (96, 128, 256)),
-    Layer(256, kernel=1),
+LANDMARK_MODEL = LandmarkModelConfig(
+    LandmarkNetworkConfig((*strided(16, 32, 64, 96, 128, 256), Layer(256, kernel=1)), object_px=44)
 )
-LANDMARK_MODEL = LandmarkModelConfig(LandmarkNetworkConfig(_LAYERS, object_px=44))

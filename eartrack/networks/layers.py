@@ -27,6 +27,11 @@ class Layer(Struct, frozen=True):
     pool: Small = 1
 
 
+def strided(*channels: int) -> tuple[Layer, ...]:
+    """The first three layers each halve the picture, which puts windows 8 px apart."""
+    return tuple(Layer(count, stride=2 if depth < 3 else 1) for depth, count in enumerate(channels))
+
+
 class NetworkConfig(Struct, frozen=True):
     """A window network: it classifies a small square of pixels, and may correct a box in it."""
 

@@ -49,7 +49,7 @@ class LandmarkSampler:
 
     def _sample(self, random: Random) -> tuple[Image, Floats, float, float, float]:
         photo, label = random.choice(self._ears)
-        spot, ear_px, side = jittered(photo, label, random), *self._sizes
+        spot, ear_px, side = _jittered(photo, label, random), *self._sizes
         window = self.corpus.view(spot, ear_px, side, side)
         to_view = np.linalg.inv(np.reshape(spot.axes(1), (2, 2)))
         points = (label.landmarks - np.array((spot.x, spot.y))) @ to_view.T
@@ -85,14 +85,14 @@ class LandmarkSampler:
             hair = self.corpus.view(spot.moved(0.2, -1), ear_px, side, side)
             augment.lay_hair(window, ear_px, hair, random)
         if random.random() < 0.25:
-            other = jittered(*random.choice(self._ears), random)
+            other = _jittered(*random.choice(self._ears), random)
             beside = other.moved(random.choice((-0.8, 0.8)), random.uniform(-0.8, 0.8), 0.5)
             augment.cover(window, ear_px, self.corpus.view(beside, ear_px, side, side), random)
         if random.random() < 0.08:
             augment.cut_surroundings(window, (side / 2, side / 2, 0.5 * ear_px, ear_px), random)
 
 
-def jittered(photo: int, label: Label, random: Random) -> Spot:
+def _jittered(photo: int, label: Label, random: Random) -> Spot:
     """As far off as a detector's box, and as turned and narrowed as an ear in video can be."""
     turn = random.uniform(-45, 45) if random.random() < 0.25 else random.gauss(0, 11)
     narrowing = random.uniform(1.1, 1.8) if random.random() < 0.15 else random.uniform(0.8, 1.25)
